@@ -1,0 +1,1 @@
+"""Candor's domain logic, free of Streamlit and torch."""

@@ -1,0 +1,1 @@
+"""Temperature, metrics, intervals and flags."""

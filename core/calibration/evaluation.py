@@ -1,0 +1,123 @@
+"""All the figures of one set of predictions, each with its interval."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.special import softmax
+
+from core.calibration.flags import CONFIDENT
+from core.calibration.held_out import HeldOut
+from core.calibration.intervals import Estimate, calibration_noise, estimates, rate_estimate
+from core.calibration.judge import Verdicts
+from core.calibration.metrics import (
+    Predictions,
+    metrics,
+    weighted_auc,
+    weighted_metrics,
+    weighted_spearman,
+)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """`noise` is the 5th to 95th percentile of ECE and MCE under perfect calibration."""
+
+    cases: int
+    patients: int
+    metrics: dict[str, Estimate]
+    noise: dict[str, tuple[float, float]]
+    baselines: dict[str, dict[str, Estimate]] = field(default_factory=dict)
+
+    def within_noise(self, name: str) -> bool:
+        return (self.metrics[name].value or 0) <= self.noise[name][1]
+
+
+def evaluate(
+    predictions: Predictions,
+    verdicts: Verdicts | None = None,
+    confidence_logits: np.ndarray | None = None,
+    baselines: dict[str, np.ndarray] | None = None,
+) -> Evaluation:
+    """`baselines` gives other probabilities for the same cases, to set beside the model's."""
+    patients, right = predictions.patients, ~predictions.wrong
+
+    def statistics(weights: np.ndarray) -> dict[str, np.ndarray]:
+        figures = weighted_metrics(predictions, weights)
+        figures["error_auc_top"] = weighted_auc(predictions.top_probability, right, weights)
+        if confidence_logits is not None:
+            figures["error_auc_learned"] = weighted_auc(confidence_logits, right, weights)
+            true_probability = predictions.true_probability
+            figures["spearman"] = weighted_spearman(confidence_logits, true_probability, weights)
+        return figures
+
+    figures = estimates(statistics, patients) | _rates_at_their_ends(predictions)
+    return Evaluation(
+        cases=len(patients),
+        patients=len(np.unique(patients)),
+        metrics=figures | (_flag_figures(predictions, verdicts) if verdicts else {}),
+        noise=calibration_noise(predictions.top_probability),
+        baselines={
+            name: _baseline_figures(predictions, probabilities)
+            for name, probabilities in (baselines or {}).items()
+        },
+    )
+
+
+def free_baselines(held_out: HeldOut) -> dict[str, np.ndarray]:
+    """What costs nothing: the class mix, and the lesion's size."""
+    counts = np.bincount(held_out.labels, minlength=held_out.logits.shape[1])
+    class_mix = np.tile(counts / counts.sum(), (len(held_out.labels), 1))
+    return {"commonest_class": class_mix, "size_only": held_out.size_probabilities}
+
+
+def against_temperature(
+    logits: np.ndarray, bias: tuple[float, ...], like: Predictions, temperatures: np.ndarray
+) -> list[tuple[Predictions, dict[str, float]]]:
+    """The predictions of `like`'s cases, and their metrics, at each temperature."""
+    tried = [
+        Predictions(softmax(logits / t + bias, axis=1), like.labels, like.patients, like.disease)
+        for t in temperatures
+    ]
+    return [(predictions, metrics(predictions)) for predictions in tried]
+
+
+def _flag_figures(predictions: Predictions, verdicts: Verdicts) -> dict[str, Estimate]:
+    passed, sick, patients = verdicts.flags == CONFIDENT, predictions.diseased, predictions.patients
+    surer = np.argsort(-verdicts.confidence, kind="stable")[: (len(patients) + 1) // 2]
+    missed = passed & ~predictions.called_diseased
+    return {
+        "coverage": rate_estimate(passed, patients),
+        "unflagged_error": rate_estimate(predictions.wrong[passed], patients[passed]),
+        "missed_disease": rate_estimate(missed[sick], patients[sick]),
+        "surer_half_error": rate_estimate(predictions.wrong[surer], patients[surer]),
+    }
+
+
+def _rates_at_their_ends(predictions: Predictions) -> dict[str, Estimate]:
+    """Resampling would give a rate of 0% or 100% an interval of no width; give it an exact one."""
+    sick, called = predictions.diseased, predictions.called_diseased
+    rates = {
+        "accuracy": (~predictions.wrong, np.ones_like(sick)),
+        "tpr": (called, sick),
+        "tnr": (~called, ~sick),
+        "ppv": (sick, called),
+        "npv": (~sick, ~called),
+    }
+    return {
+        name: rate_estimate(happened[among], predictions.patients[among])
+        for name, (happened, among) in rates.items()
+        if len(np.unique(happened[among])) == 1
+    }
+
+
+def _baseline_figures(model: Predictions, probabilities: np.ndarray) -> dict[str, Estimate]:
+    baseline = Predictions(probabilities, model.labels, model.patients, model.disease)
+
+    def statistics(weights: np.ndarray) -> dict[str, np.ndarray]:
+        own, models = weighted_metrics(baseline, weights), weighted_metrics(model, weights)
+        figures = {name: own[name] for name in ("accuracy", "auc", "brier", "nll")}
+        return figures | {"model_auc_gain": models["auc"] - own["auc"]}
+
+    return estimates(statistics, model.patients)

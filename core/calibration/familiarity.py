@@ -1,0 +1,54 @@
+"""Plain checks that a lesion is of the kind a model was trained on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class _Check:
+    """A trait may pass the training range by a factor, and then by a margin in its own unit."""
+
+    subject: str
+    unit: str
+    factor: float = 1.0
+    margin: float = 0.0
+
+
+_CHECKS = {
+    "long_axis_mm": _Check("Its long axis is", "mm", factor=1.3),
+    "median_hu": _Check("Its density is", "HU", margin=100),
+    "surrounding_hu": _Check("The tissue around it measures", "HU", margin=150),
+    "contrast_hu": _Check("Its contrast with its surroundings is", "HU", factor=1.5, margin=5),
+    "slice_mm": _Check("The slice spacing is", "mm", factor=1.3),
+    "pixel_mm": _Check("The pixel size is", "mm", factor=1.3),
+}
+TRAITS = tuple(_CHECKS)
+"""The columns of a case's traits."""
+
+Ranges = dict[str, tuple[float, float]]
+
+
+def familiar_ranges(traits: np.ndarray) -> Ranges:
+    """Each trait's range in training, less the most extreme thousandth at either end."""
+    lows = np.quantile(traits, 0.001, axis=0, method="lower").tolist()
+    highs = np.quantile(traits, 0.999, axis=0, method="higher").tolist()
+    return dict(zip(TRAITS, zip(lows, highs, strict=True), strict=False))
+
+
+def unfamiliar_reasons(traits: np.ndarray, ranges: Ranges) -> list[list[str]]:
+    """For each case, why it lies outside the ranges, in words; empty when it lies within."""
+    reasons: list[list[str]] = [[] for _ in traits]
+    for name, (low, high) in ranges.items():
+        check, values = _CHECKS[name], traits[:, TRAITS.index(name)]
+        least = min(low / check.factor, low * check.factor) - check.margin
+        most = max(high / check.factor, high * check.factor) + check.margin
+        digits = 0 if check.unit == "HU" else 1
+        for case in np.flatnonzero(~((values >= least) & (values <= most))):
+            reasons[case].append(
+                f"{check.subject} {values[case]:.{digits}f} {check.unit}; the model was trained "
+                f"on {low:.{digits}f} to {high:.{digits}f} {check.unit}."
+            )
+    return reasons

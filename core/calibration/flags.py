@@ -1,0 +1,77 @@
+"""Which cases may pass without review, under the user's two limits."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from core.calibration.intervals import effective_counts, upper_bound
+from core.calibration.metrics import Predictions
+from core.errors import InputError
+
+CONFIDENT, REVIEW, UNFAMILIAR = "confident", "review", "unfamiliar"
+BOUND_LEVEL = 0.9
+SHARES = np.arange(1, 21) / 20
+LOOSEST_LIMIT = 0.3
+USEFUL_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class Limits:
+    """`error` is among unflagged cases; `missed_disease` is of all diseased cases."""
+
+    error: float = 0.05
+    missed_disease: float = 0.05
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if not 0 < value <= LOOSEST_LIMIT:
+                raise InputError(
+                    f"The {name.replace('_', ' ')} limit is {value}. Give a fraction above 0 "
+                    f"and at most {LOOSEST_LIMIT}, such as 0.05 for 5%."
+                )
+
+
+@dataclass(frozen=True, eq=False)
+class RiskBounds:
+    """For each share of the surest cases: its least confidence, and upper bounds on both risks."""
+
+    thresholds: np.ndarray
+    error: np.ndarray
+    missed_disease: np.ndarray
+
+    def threshold(self, limits: Limits) -> float | None:
+        """The least confidence that may pass, or None if no share keeps both limits."""
+        kept = (self.error <= limits.error) & (self.missed_disease <= limits.missed_disease)
+        return float(self.thresholds[kept].min()) if kept.any() else None
+
+
+def risk_bounds(held_out: Predictions, confidence: np.ndarray) -> RiskBounds:
+    thresholds = np.sort(confidence)[::-1][np.ceil(SHARES * len(confidence) - 1e-9).astype(int) - 1]
+    wrong, sick, patients = held_out.wrong, held_out.diseased, held_out.patients
+    missed = sick & ~held_out.called_diseased
+    counts = [
+        (
+            effective_counts(wrong[passed], patients[passed]),
+            effective_counts((missed & passed)[sick], patients[sick]),
+        )
+        for passed in confidence >= thresholds[:, None]
+    ]
+    events, trials = np.array(counts).T
+    return RiskBounds(thresholds, *upper_bound(events, trials, BOUND_LEVEL))
+
+
+def cases_needed(limit: float) -> int:
+    """How many cases, all of them right, it takes to show that a rate is under the limit."""
+    return int(np.ceil(np.log(1 - BOUND_LEVEL) / np.log(1 - limit)))
+
+
+def best_possible_limits(case_count: int, diseased_count: int, folds: int) -> tuple[float, float]:
+    """The tightest error and missed-disease limits that even a flawless model could be held to.
+
+    Each fold's threshold is chosen on the other folds, so only those cases count.
+    """
+    counts = np.floor(np.array([case_count, diseased_count]) * (folds - 1) / folds)
+    error, missed_disease = np.ceil(upper_bound(0, counts, BOUND_LEVEL) * 100) / 100
+    return float(error), float(missed_disease)

@@ -1,0 +1,82 @@
+"""A model's held-out outputs, and their verdicts from judges that never saw their patients."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from core.calibration.flags import LOOSEST_LIMIT, USEFUL_SHARE, Limits, RiskBounds
+from core.calibration.judge import Judge, Outputs, Verdicts, fit_judge
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """One row a training case, scored by the fold network that did not train on it.
+
+    `patients` are anonymous numbers. `size_probabilities` come from the long axis alone, in the
+    same folds. `digests` are salted: they recognise a case that is shown again, and reveal nothing.
+    """
+
+    logits: np.ndarray
+    confidence_logits: np.ndarray
+    traits: np.ndarray
+    labels: np.ndarray
+    patients: np.ndarray
+    folds: np.ndarray
+    size_probabilities: np.ndarray
+    digests: np.ndarray
+
+    @property
+    def outputs(self) -> Outputs:
+        return Outputs(self.logits, self.confidence_logits, self.traits)
+
+
+class CrossFit:
+    """Each fold is calibrated and flagged on the other folds; `judge`, for new cases, on all."""
+
+    def __init__(
+        self, held_out: HeldOut, disease: Sequence[int], limits: Limits, has_confidence_head: bool
+    ) -> None:
+        def fit(rows: np.ndarray) -> tuple[Judge, RiskBounds]:
+            return fit_judge(
+                held_out.outputs[rows],
+                held_out.labels[rows],
+                held_out.patients[rows],
+                disease=disease,
+                limits=limits,
+                has_confidence_head=has_confidence_head,
+            )
+
+        self.judge, self._pooled_bounds = fit(np.arange(len(held_out.labels)))
+        self._folds: list[tuple[np.ndarray, RiskBounds]] = []
+        parts = []
+        for fold in np.unique(held_out.folds):
+            judge, bounds = fit(held_out.folds != fold)
+            parts.append(judge.verdicts(held_out.outputs[held_out.folds == fold]))
+            self._folds.append((parts[-1].confidence, bounds))
+        back = held_out.folds.argsort(kind="stable").argsort()
+        unfamiliar = [reasons for part in parts for reasons in part.unfamiliar]
+        self.verdicts = Verdicts(
+            np.concatenate([part.probabilities for part in parts])[back],
+            np.concatenate([part.confidence for part in parts])[back],
+            np.concatenate([part.thresholds for part in parts])[back],
+            [unfamiliar[row] for row in back],
+        )
+
+    def passing_share(self, limits: Limits) -> float:
+        """The share of held-out cases that would pass; none if a new case never could."""
+        if self._pooled_bounds.threshold(limits) is None:
+            return 0.0
+        passing = [sure >= (bounds.threshold(limits) or np.inf) for sure, bounds in self._folds]
+        return float(np.concatenate(passing).mean())
+
+    def tightest_useful_limits(self) -> Limits | None:
+        """The tightest whole-percent limits under which a quarter of the cases pass."""
+        percents = range(1, round(100 * LOOSEST_LIMIT) + 1)
+        for error, missed in sorted(product(percents, percents), key=lambda p: (max(p), sum(p))):
+            if self.passing_share(limits := Limits(error / 100, missed / 100)) >= USEFUL_SHARE:
+                return limits
+        return None

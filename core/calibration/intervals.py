@@ -1,0 +1,99 @@
+"""How far each figure could be off: patient resampling, exact bounds and the noise in ECE."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import betaincinv
+
+from core.calibration.metrics import calibration_errors
+
+RESAMPLES = 2000
+_CHUNK_CELLS = 250_000
+"""Cases times resamples held at once: small enough to stay in the processor's cache."""
+
+Statistics = Callable[[np.ndarray], dict[str, np.ndarray]]
+"""Takes (case, resample) weights and gives each figure for each resample."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure and its 95% interval; None where the cases do not define it."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+
+
+def resample_patients(
+    statistics: Statistics, patients: np.ndarray, resamples: int = RESAMPLES
+) -> dict[str, np.ndarray]:
+    """The same patients always give the same resamples, so two models' draws are paired."""
+    names, patient = np.unique(patients, return_inverse=True)
+    random, count = np.random.default_rng(0), len(names)
+    parts = []
+    for size in _chunks(resamples, len(patients)):
+        drawn = random.integers(count, size=(count, size)) * size + np.arange(size)
+        times = np.bincount(drawn.ravel(), minlength=count * size).reshape(count, size)
+        parts.append(statistics(times.astype(float)[patient]))
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def estimates(
+    statistics: Statistics, patients: np.ndarray, resamples: int = RESAMPLES
+) -> dict[str, Estimate]:
+    values = statistics(np.ones((len(patients), 1)))
+    found = {}
+    for name, draws in resample_patients(statistics, patients, resamples).items():
+        value = float(values[name][0])
+        if np.isnan(value):
+            found[name] = Estimate(None, None, None)
+        else:
+            low, high = np.nanquantile(np.r_[draws, value], [0.025, 0.975]).tolist()
+            # Resampling inflates ECE and MCE, so their percentiles can miss the figure itself.
+            found[name] = Estimate(value, min(low, value), max(high, value))
+    return found
+
+
+def upper_bound(events: np.ndarray | float, trials: np.ndarray | float, level: float) -> np.ndarray:
+    """The one-sided Clopper-Pearson bound on a rate."""
+    rest = np.subtract(trials, events)
+    return np.where(rest > 0, betaincinv(np.add(events, 1), np.maximum(rest, 1e-9), level), 1.0)
+
+
+def effective_counts(happened: np.ndarray, patients: np.ndarray) -> tuple[float, float]:
+    """Events and trials, scaled down by how much one patient's cases agree (the design effect)."""
+    events, trials = float(happened.sum()), float(len(happened))
+    if events in (0, trials):
+        return events, trials
+    rate = events / trials
+    excess = np.bincount(patients, happened - rate)
+    design_effect = max(1.0, float(excess @ excess) / (trials * rate * (1 - rate)))
+    return events / design_effect, trials / design_effect
+
+
+def rate_estimate(happened: np.ndarray, patients: np.ndarray) -> Estimate:
+    """A rate with an exact interval, which stays honest at zero events, as a bootstrap does not."""
+    if not len(happened):
+        return Estimate(None, None, None)
+    events, trials = effective_counts(happened, patients)
+    low, high = 1 - upper_bound(trials - events, trials, 0.975), upper_bound(events, trials, 0.975)
+    return Estimate(float(happened.mean()), float(low), float(high))
+
+
+def calibration_noise(stated: np.ndarray) -> dict[str, tuple[float, float]]:
+    """The 5th and 95th percentiles of ECE and MCE if the stated probabilities were exactly right."""
+    random, once = np.random.default_rng(0), np.ones((len(stated), 1))
+    parts = [
+        calibration_errors(stated, random.random((len(stated), size)) < stated[:, None], once)
+        for size in _chunks(1000, len(stated))
+    ]
+    low, high = np.quantile(np.concatenate(parts, axis=1), [0.05, 0.95], axis=1).tolist()
+    return {"ece": (low[0], high[0]), "mce": (low[1], high[1])}
+
+
+def _chunks(draws: int, case_count: int) -> list[int]:
+    size = max(16, _CHUNK_CELLS // case_count)
+    return [min(size, draws - start) for start in range(0, draws, size)]

@@ -1,0 +1,95 @@
+"""From a network's outputs to probabilities, a confidence, and whether a case may pass."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from core.calibration.familiarity import Ranges, familiar_ranges, unfamiliar_reasons
+from core.calibration.flags import CONFIDENT, REVIEW, UNFAMILIAR, Limits, RiskBounds, risk_bounds
+from core.calibration.metrics import Predictions, auc
+from core.calibration.temperature import Calibration, fit_calibration
+
+LEARNED_CONFIDENCE_MARGIN = 0.02
+"""How much better, in AUROC, learned confidence must find errors to replace the top probability."""
+
+
+@dataclass(frozen=True, eq=False)
+class Outputs:
+    """What is known of some cases before calibration; the first axis counts the cases."""
+
+    logits: np.ndarray
+    confidence_logits: np.ndarray
+    traits: np.ndarray
+
+    def __getitem__(self, rows: np.ndarray) -> Outputs:
+        return Outputs(self.logits[rows], self.confidence_logits[rows], self.traits[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Verdicts:
+    """`confidence` is the calibrated chance that the prediction is right.
+
+    `thresholds` is the confidence each case needed to pass: infinite where none could.
+    """
+
+    probabilities: np.ndarray
+    confidence: np.ndarray
+    thresholds: np.ndarray
+    unfamiliar: list[list[str]]
+
+    @property
+    def flags(self) -> np.ndarray:
+        passing = np.where(self.confidence >= self.thresholds, CONFIDENT, REVIEW)
+        return np.where([bool(reasons) for reasons in self.unfamiliar], UNFAMILIAR, passing)
+
+
+@dataclass(frozen=True)
+class Judge:
+    """`learned_confidence` calibrates the confidence head; None means the top probability rules."""
+
+    calibration: Calibration
+    learned_confidence: Calibration | None
+    threshold: float | None
+    familiar: Ranges
+
+    def verdicts(self, outputs: Outputs) -> Verdicts:
+        return Verdicts(
+            self.calibration.probabilities(outputs.logits),
+            self.confidence(outputs),
+            np.full(len(outputs.logits), np.inf if self.threshold is None else self.threshold),
+            unfamiliar_reasons(outputs.traits, self.familiar),
+        )
+
+    def confidence(self, outputs: Outputs) -> np.ndarray:
+        if self.learned_confidence:
+            return self.learned_confidence.probabilities(_wrong_or_right(outputs))[:, 1]
+        return np.asarray(self.calibration.probabilities(outputs.logits).max(axis=1))
+
+
+def fit_judge(
+    outputs: Outputs,
+    labels: np.ndarray,
+    patients: np.ndarray,
+    *,
+    disease: Sequence[int],
+    limits: Limits,
+    has_confidence_head: bool,
+) -> tuple[Judge, RiskBounds]:
+    """Fit on held-out outputs. The bounds say what any other limits would let pass."""
+    calibration = fit_calibration(outputs.logits, labels)
+    predictions = Predictions(calibration.probabilities(outputs.logits), labels, patients, disease)
+    right = ~predictions.wrong
+    to_beat = max(0.5, auc(predictions.top_probability, right)) + LEARNED_CONFIDENCE_MARGIN
+    learned = None
+    if has_confidence_head and auc(outputs.confidence_logits, right) > to_beat:
+        learned = fit_calibration(_wrong_or_right(outputs), right.astype(int))
+    judge = Judge(calibration, learned, None, familiar_ranges(outputs.traits))
+    bounds = risk_bounds(predictions, judge.confidence(outputs))
+    return replace(judge, threshold=bounds.threshold(limits)), bounds
+
+
+def _wrong_or_right(outputs: Outputs) -> np.ndarray:
+    return np.stack([np.zeros_like(outputs.confidence_logits), outputs.confidence_logits], axis=1)

@@ -1,0 +1,57 @@
+"""Temperature scaling, with one bias a class."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
+
+TEMPERATURE_BOUNDS = (0.1, 50.0)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Probabilities are softmax(logits / temperature + bias)."""
+
+    temperature: float
+    bias: tuple[float, ...]
+
+    def probabilities(self, logits: np.ndarray) -> np.ndarray:
+        return np.asarray(softmax(logits / self.temperature + np.array(self.bias), axis=-1))
+
+    @property
+    def hit_bound(self) -> bool:
+        return bool(np.isclose(self.temperature, TEMPERATURE_BOUNDS, rtol=1e-2).any())
+
+
+def fit_calibration(
+    logits: np.ndarray, labels: np.ndarray, *, with_bias: bool = True
+) -> Calibration:
+    """The calibration with the least log loss on held-out logits; never worse there than none.
+
+    The bias undoes the shift in class mix that rehearsal causes, which a temperature cannot.
+    """
+    logits = logits.astype(float)
+    class_count = logits.shape[1]
+    one_hot = np.eye(class_count)[labels]
+    # Platt's targets: as if each class had one more case labelled otherwise. Without them, a
+    # small cohort that happens to separate would be given probabilities of 0 and 1.
+    doubt = 1 / (one_hot.sum(axis=0)[labels, None] + 2)
+    targets = one_hot * (1 - doubt) + (1 - one_hot) * doubt / (class_count - 1)
+
+    def loss_and_slope(point: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
+        scaled = logits / np.exp(point[0])
+        log_p = log_softmax(scaled + point[1:], axis=1)
+        excess = (np.exp(log_p) - targets) / len(labels)
+        slope = np.r_[-(excess * scaled).sum(), excess.sum(axis=0)]
+        return -(targets * log_p).sum() / len(labels), slope
+
+    none = np.zeros(class_count + 1)
+    bias_bounds = (-10, 10) if with_bias else (0, 0)
+    bounds = [tuple(np.log(TEMPERATURE_BOUNDS)), *[bias_bounds] * class_count]
+    best = minimize(loss_and_slope, none, args=(targets,), jac=True, bounds=bounds, tol=1e-12).x
+    if loss_and_slope(best, one_hot)[0] > loss_and_slope(none, one_hot)[0]:
+        best = none
+    return Calibration(float(np.exp(best[0])), tuple(best[1:].tolist()))

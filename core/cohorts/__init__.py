@@ -1,0 +1,1 @@
+"""Tables, cases, splits and phantoms."""

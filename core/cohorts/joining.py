@@ -1,0 +1,138 @@
+"""Joining an outcomes sheet that names no files to the scans and masks of an export."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from core.cohorts.rows import Row, ask_about_zeros, names_lesion, without_leading_zeros
+from core.imaging.discovery import Contents, MaskSource, Series
+from core.imaging.grid import Grid
+from core.imaging.volume_files import stem
+
+SAME_GRID_TOLERANCE_MM = 0.2
+_ROLE_PREFIX = re.compile(
+    r"^(patient|pat|pt|case|subject|sub|mask|seg|segmentation|ct|image|img)[-_ ]+"
+)
+
+
+@dataclass(frozen=True)
+class Leftovers:
+    """What the export holds and no row claimed."""
+
+    series: list[Series]
+    masks: list[MaskSource]
+
+
+def join(
+    rows: list[Row], contents: Contents, root: Path, *, ignore_leading_zeros: bool = False
+) -> Leftovers:
+    """Fill in each row's scan and masks, or its problem. Nothing ambiguous is guessed."""
+    patients = {row.patient for row in rows if row.patient}
+    key: Callable[[str], str] = without_leading_zeros if ignore_leading_zeros else str.casefold
+    tagged_series = [(series.tag("PatientID"), series.path) for series in contents.series]
+    tagged_masks = [(mask.patient, mask.path) for mask in contents.masks]
+    series_of, masks_of = (_owned(t, patients, root, key) for t in (tagged_series, tagged_masks))
+    loosely = [
+        _owned(t, patients, root, without_leading_zeros) for t in (tagged_series, tagged_masks)
+    ]
+    repeats = Counter((row.patient, row.lesion) for row in rows)
+
+    for row in (row for row in rows if not row.problem):
+        own_series = [contents.series[index] for index in series_of[row.patient]]
+        own_masks = [contents.masks[index] for index in masks_of[row.patient]]
+        named = [m for m in own_masks if names_lesion(m.name, row.lesion)]
+        row.masks = list(named if len(named) == 1 else own_masks)
+        if repeats[row.patient, row.lesion] > 1:
+            row.problem = (
+                "Several rows are of this patient. Add a lesion column to tell them apart."
+            )
+        elif own_series and own_masks:
+            _choose_series(row, own_series)
+        elif alike := loosely[bool(own_series)][row.patient]:
+            tag, path = (tagged_masks if own_series else tagged_series)[alike[0]]
+            row.problem = ask_about_zeros(row.patient, tag or path.relative_to(root).as_posix())
+        else:
+            missing = "mask" if own_series else "scan"
+            row.problem = f"No {missing} has this patient id, in its header or its folder or name."
+    claimed = [{i for owned in of.values() for i in owned} for of in (series_of, masks_of)]
+    return Leftovers(
+        [series for index, series in enumerate(contents.series) if index not in claimed[0]],
+        [mask for index, mask in enumerate(contents.masks) if index not in claimed[1]],
+    )
+
+
+def series_under(mask: MaskSource, candidates: Sequence[Series]) -> list[Series]:
+    """The series a mask may have been drawn on: those it names, shares a grid with, or lies in."""
+    named = [series for series in candidates if series.tag("SeriesInstanceUID") == mask.series_uid]
+    if mask.grid is None or (mask.series_uid and named):
+        return named or list(candidates)
+    middle_mm = _outline_mm(mask.grid).mean(axis=0)
+    same = [series for series in candidates if _same_grid(series.grid, mask.grid)]
+    return same or [series for series in candidates if series.grid.contains(middle_mm)]
+
+
+def _choose_series(row: Row, own_series: list[Series]) -> None:
+    if row.series_id:
+        own_series = [s for s in own_series if row.series_id in (s.id, s.tag("SeriesInstanceUID"))]
+    masks = [mask for mask in row.masks if isinstance(mask, MaskSource)]
+    fitting = {series for mask in masks for series in series_under(mask, own_series)}
+    row.choices = [series for series in own_series if series in fitting]
+    if len(row.choices) == 1:
+        row.scan = row.choices.pop()
+    elif row.choices:
+        listing = "; ".join(f"{series.id} ({series.description})" for series in row.choices)
+        row.problem = (
+            f"Its mask fits several series. Choose one, or add a series column: {listing}."
+        )
+    else:
+        row.problem = "Its mask misses every scan of this patient."
+
+
+def _owned(
+    items: list[tuple[str, Path]], patients: set[str], root: Path, key: Callable[[str], str]
+) -> dict[str, list[int]]:
+    """Each patient's items: by the id in the header, else by a folder or file name.
+
+    Only names at the one depth that matches most patients count, or a series folder called
+    "1" would be given to patient 1.
+    """
+    known = {key(patient): patient for patient in patients}
+    named = [
+        [_patient_in(key(stem(Path(part))), known) for part in path.relative_to(root).parts]
+        for _, path in items
+    ]
+    at_depth = defaultdict(set)
+    for names in named:
+        for depth, patient in enumerate(names):
+            at_depth[depth].add(patient)
+    depth = max(sorted(at_depth), key=lambda depth: len(at_depth[depth] - {None}), default=0)
+    owned: dict[str, list[int]] = defaultdict(list)
+    for index, ((tag, _), names) in enumerate(zip(items, named, strict=True)):
+        if patient := known.get(key(tag)) or next(iter(names[depth:]), None):
+            owned[patient].append(index)
+    return owned
+
+
+def _patient_in(name: str, known: dict[str, str]) -> str | None:
+    """The longest id that the name starts with, as a whole word."""
+    for text in (name, _ROLE_PREFIX.sub("", name)):
+        ends = [match.start() for match in re.finditer(r"[\W_]", text)] + [len(text)]
+        for end in reversed(ends):
+            if text[:end] in known:
+                return known[text[:end]]
+    return None
+
+
+def _outline_mm(grid: Grid) -> np.ndarray:
+    return np.sort(grid.corners_mm(tuple(slice(0, n) for n in grid.shape)), axis=0)
+
+
+def _same_grid(first: Grid, second: Grid) -> bool:
+    same_extent = np.allclose(_outline_mm(first), _outline_mm(second), 0, SAME_GRID_TOLERANCE_MM)
+    return sorted(first.size) == sorted(second.size) and same_extent

@@ -1,0 +1,151 @@
+"""A table's rows, each with the scan and masks it names or the reason it cannot be used."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path, PureWindowsPath
+
+from core.cohorts.columns import Columns
+from core.cohorts.meaning import one_spelling
+from core.cohorts.tables import Table, is_missing
+from core.errors import InputError
+from core.imaging.discovery import MaskSource, Series
+from core.imaging.mask import Mask
+from core.imaging.mask_reading import as_lesions, find_masks, read_segments
+from core.imaging.sources import list_files
+from core.imaging.volume import Volume
+
+
+@dataclass
+class Row:
+    """`scan` and `masks` are paths from the table, or what a join found.
+
+    `choices` holds the series among which the user must pick, when the row is ambiguous.
+    """
+
+    number: int
+    patient: str
+    label: str
+    cells: dict[str, str]
+    lesion: str = ""
+    series_id: str = ""
+    scan: Path | Series | None = None
+    masks: list[Path | MaskSource] = field(default_factory=list)
+    problem: str = ""
+    choices: list[Series] = field(default_factory=list)
+
+
+def without_leading_zeros(patient: str) -> str:
+    return re.sub(r"(?<!\d)0+(?=\d)", "", patient.casefold())
+
+
+def read_rows(table: Table, columns: Columns, *, ignore_leading_zeros: bool = False) -> list[Row]:
+    columns.check(table)
+
+    def column(title: str | None) -> list[str]:
+        cells = [row[title] if title else "" for row in table.rows.values()]
+        return one_spelling(
+            [re.sub(r"^(\d+)\.0$", r"\1", " ".join(cell.split())) for cell in cells]
+        )
+
+    parts = (columns.patient, columns.label, columns.lesion, columns.series)
+    rows = [
+        Row(number, patient, label, cells, lesion, series_id)
+        for (number, cells), patient, label, lesion, series_id in zip(
+            table.rows.items(), *map(column, parts), strict=True
+        )
+    ]
+    spellings = defaultdict(set)
+    for row in rows:
+        spellings[without_leading_zeros(row.patient)].add(row.patient)
+    for row in rows:
+        alike = sorted(spellings[without_leading_zeros(row.patient)])
+        if is_missing(row.patient):
+            row.problem = "It has no patient."
+        elif is_missing(row.label):
+            row.problem = "It has no label."
+        elif ignore_leading_zeros:
+            row.patient = alike[0]
+        elif len(alike) > 1:
+            row.problem = ask_about_zeros(*alike[:2])
+    return rows
+
+
+def ask_about_zeros(first: str, second: str) -> str:
+    return (
+        f"Are {first} and {second} the same patient? If so, ignore leading zeros "
+        "(--ignore-leading-zeros)."
+    )
+
+
+def resolve_paths(rows: list[Row], columns: Columns, folder: Path, confine_to: Path | None) -> None:
+    """Fill in each row's scan and mask from its cells, which are relative to `folder`."""
+    assert columns.scan and columns.mask
+    finder = _PathFinder(folder, confine_to)
+    for row in (row for row in rows if not row.problem):
+        try:
+            row.scan = finder.find(row.cells[columns.scan], "scan")
+            row.masks = [finder.find(row.cells[columns.mask], "mask")]
+        except InputError as error:
+            row.problem = str(error)
+
+
+def lesions_of_row(row: Row, volume: Volume, *, share_outcomes: bool) -> list[tuple[str, Mask]]:
+    """The lesion that a row's label is about. Several are an error, unless they share it."""
+    sources = [s for m in row.masks for s in (find_masks(m) if isinstance(m, Path) else [m])]
+    segments = [segment for source in sources for segment in read_segments(source, volume)]
+    if row.lesion and len(segments) > 1:
+        listing = ", ".join(name for name, _ in segments)
+        segments = [segment for segment in segments if names_lesion(segment[0], row.lesion)]
+        if not segments:
+            raise InputError(f"Its mask has no lesion {row.lesion}; it has {listing}.")
+    # A row says that its mask is one lesion, so any piece close by is taken as a part of it.
+    lesions = as_lesions(segments, volume.grid, fragment_share=1)
+    if len(lesions) > 1 and not share_outcomes:
+        raise InputError(
+            f"Its mask holds {len(lesions)} lesions. Does its label apply to each? If so, share "
+            "outcomes (--share-outcomes); if not, give each lesion its own row and mask."
+        )
+    return lesions
+
+
+def names_lesion(name: str, lesion: str) -> bool:
+    """Whether a mask's name ends in the lesion's, as whole words: "seg_L2" for "l2", not "12"."""
+    words, wanted = (re.findall(r"[^\W\d_]+|[1-9]\d*", text.casefold()) for text in (name, lesion))
+    return bool(wanted) and words[-len(wanted) :] == wanted
+
+
+@dataclass
+class _PathFinder:
+    """Tables written on Windows use backslashes, any letter case, and that machine's drives."""
+
+    folder: Path
+    confine_to: Path | None
+
+    def find(self, cell: str, role: str) -> Path:
+        if is_missing(cell):
+            raise InputError(f"It has no {role}.")
+        written = PureWindowsPath(cell)
+        try:
+            path = (self.folder / written.as_posix()).resolve()
+            if path.exists() and path.is_relative_to((self.confine_to or path).resolve()):
+                return path
+        except (OSError, ValueError) as error:
+            raise InputError(f"Its {role} is not a usable path.") from error
+        for start in range(len(written.parts) if written.anchor else 1):
+            matches = self._by_lower_case.get("/".join(written.parts[start:]).casefold(), ())
+            if len(matches) == 1:
+                return next(iter(matches))
+        raise InputError(f"Its {role} {cell} was not found. Paths start from the table's folder.")
+
+    @cached_property
+    def _by_lower_case(self) -> dict[str, set[Path]]:
+        paths = defaultdict(set)
+        for file in list_files(self.folder):
+            relative = file.relative_to(self.folder)
+            for part in (relative, *relative.parents[:-1]):
+                paths[part.as_posix().casefold()].add(self.folder / part)
+        return paths

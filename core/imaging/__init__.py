@@ -1,0 +1,1 @@
+"""Volumes, file formats, masks and measuring."""

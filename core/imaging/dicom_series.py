@@ -1,0 +1,155 @@
+"""Sorting DICOM slices into volumes."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+
+from core.errors import InputError
+from core.imaging.dicom_frames import Frame, read_hu
+from core.imaging.stack import POSITION_TOLERANCE_MM, Stack
+from core.imaging.volume import Volume, refuse_unless_hounsfield
+
+COSINE_TOLERANCE = 2e-3
+PIXEL_SPACING_TOLERANCE_MM = 1e-3
+_PHASE_TAGS = (
+    ("FrameContentSequence", "TemporalPositionIndex"),
+    ("", "TemporalPositionIdentifier"),
+    ("FrameContentSequence", "FrameAcquisitionNumber"),
+    ("", "AcquisitionNumber"),
+    ("", "AcquisitionTime"),
+    ("", "ImageType"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class DicomVolume:
+    """The slices of one volume, in order along their normal."""
+
+    frames: list[Frame]
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def stack(self) -> Stack:
+        return stack_of(self.frames)
+
+    def load(self, name: str) -> Volume:
+        stack = self.stack
+        hu = np.empty((len(self.frames), stack.rows, stack.columns), np.int16)
+        for out, frame in zip(hu, self.frames, strict=True):
+            out[:] = read_hu(frame)
+        refuse_unless_hounsfield(hu, name)
+        return Volume.from_slices(hu, stack, as_acquired=True)
+
+
+def stack_of(frames: list[Frame]) -> Stack:
+    first = frames[0]
+    across, down = first.orientation.reshape(2, 3)
+    across = across / np.linalg.norm(across)
+    down = down - (down @ across) * across  # Stored cosines are rounded, so not quite square.
+    between_rows_mm, between_columns_mm = first.pixel_spacing_mm
+    return Stack(
+        rows=first.header.Rows,
+        columns=first.header.Columns,
+        column_step_mm=across * between_columns_mm,
+        row_step_mm=down / np.linalg.norm(down) * between_rows_mm,
+        positions_mm=np.array([frame.position_mm for frame in frames]),
+        lone_thickness_mm=first.thickness_mm,
+    )
+
+
+def sort_into_volumes(frames: list[Frame]) -> list[DicomVolume]:
+    """Split one series by geometry and by phase, and drop repeated copies of a slice."""
+    return [volume for alike in _group_by_geometry(frames) for volume in _split_phases(alike)]
+
+
+def group_by_position(frames: list[Frame]) -> list[list[Frame]]:
+    """The frames at each position, in order along the slice normal."""
+    normal = np.cross(*frames[0].orientation.reshape(2, 3))
+    depths_mm = np.array([frame.position_mm for frame in frames]) @ normal
+    order = np.argsort(depths_mm, kind="stable")
+    starts = np.flatnonzero(np.diff(depths_mm[order]) > POSITION_TOLERANCE_MM) + 1
+    return [[frames[i] for i in run] for run in np.split(order, starts)]
+
+
+def _group_by_geometry(frames: list[Frame]) -> list[list[Frame]]:
+    tolerance = np.r_[[COSINE_TOLERANCE] * 6, [PIXEL_SPACING_TOLERANCE_MM] * 2, 0, 0]
+    groups: list[tuple[np.ndarray, list[Frame]]] = []
+    for frame in frames:
+        size = (frame.header.Rows, frame.header.Columns)
+        geometry = np.concatenate([frame.orientation, frame.pixel_spacing_mm, size])
+        for known, members in groups:
+            if (np.abs(known - geometry) <= tolerance).all():
+                members.append(frame)
+                break
+        else:
+            groups.append((geometry, [frame]))
+    return [members for _, members in groups]
+
+
+def _split_phases(frames: list[Frame]) -> list[DicomVolume]:
+    places = [_without_copies(place) for place in group_by_position(frames)]
+    kept = [frame for place in places for frame in place]
+    notes = [f"{len(frames) - len(kept)} duplicate slices were dropped."] * (
+        len(kept) < len(frames)
+    )
+    if len(kept) == len(places):
+        return [DicomVolume(kept, notes)]
+    if len(places) == 1:
+        raise InputError(
+            f"All {len(kept)} slices lie at one position, so they are not a volume. "
+            "Choose a series that covers the anatomy."
+        )
+    phases = _phases_by_tag(places) or _phases_by_order(places)
+    if not phases:
+        raise InputError(
+            "Some positions hold several different slices, and no tag tells the phases apart. "
+            "Export each phase as its own series."
+        )
+    return [
+        DicomVolume(phase, [*notes, f"Phase {number} of {len(phases)} in this series."])
+        for number, phase in enumerate(phases, start=1)
+    ]
+
+
+def _without_copies(place: list[Frame]) -> list[Frame]:
+    """Empty slices of two phases are equal too, so a copy must also be of the same phase."""
+    if len(place) == 1:
+        return place
+    phases = [tuple(str(frame.get(*tag)) for tag in _PHASE_TAGS) for frame in place]
+    distinct: dict[tuple[object, ...], Frame] = {}
+    for frame, phase in zip(place, phases, strict=True):
+        pixels = read_hu(frame).tobytes() if phases.count(phase) > 1 else b""
+        distinct.setdefault((phase, pixels), frame)
+    return list(distinct.values())
+
+
+def _phases_by_tag(places: list[list[Frame]]) -> list[list[Frame]]:
+    depth = max(len(place) for place in places)
+    for tag in _PHASE_TAGS:
+        phases, separates = defaultdict(list), True
+        for place in places:
+            values = [str(frame.get(*tag)) for frame in place]
+            separates &= len(set(values)) == len(values)
+            for value, frame in zip(values, place, strict=True):
+                phases[value].append(frame)
+        if separates and len(phases) == depth:
+            return [phases[value] for value in sorted(phases, key=lambda text: (len(text), text))]
+    return []
+
+
+def _phases_by_order(places: list[list[Frame]]) -> list[list[Frame]]:
+    """With the same count everywhere, the nth slice made at each position is the nth phase."""
+
+    def made(frame: Frame) -> tuple[str, int, int]:
+        time = str(frame.header.get("AcquisitionTime"))
+        return time, int(frame.header.get("InstanceNumber") or 0), frame.number
+
+    ordered = [sorted(place, key=made) for place in places]
+    is_tied = any(made(a) == made(b) for place in ordered for a, b in pairwise(place))
+    if is_tied or len({len(place) for place in places}) > 1:
+        return []
+    return [list(phase) for phase in zip(*ordered, strict=True)]

@@ -1,0 +1,223 @@
+"""Finding, by content, the CT volumes and the masks among a heap of files."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from pydicom import Dataset, uid
+
+from core.errors import InputError
+from core.imaging.dicom_frames import Frame, damaged, frames_of, read_header, read_hu
+from core.imaging.dicom_series import DicomVolume, sort_into_volumes
+from core.imaging.grid import PLANE_NAMES, Grid, reorient_to_lps
+from core.imaging.sources import list_files
+from core.imaging.volume import Volume, looks_like_mask, refuse_unless_hounsfield, to_stored_hu
+from core.imaging.volume_files import is_volume_file, read_volume_file, stem
+
+_CT_CLASSES = {
+    uid.CTImageStorage, uid.EnhancedCTImageStorage, uid.LegacyConvertedEnhancedCTImageStorage,
+}  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """One CT volume, known by its headers until `load` reads the voxels.
+
+    `path` is its file, or the folder of its first slice.
+    """
+
+    id: str
+    description: str
+    path: Path
+    grid: Grid
+    middle_slice_hu: np.ndarray
+    dicom: DicomVolume | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def tag(self, keyword: str) -> str:
+        return str(self.dicom.frames[0].header.get(keyword) or "").strip() if self.dicom else ""
+
+    @property
+    def date(self) -> str:
+        date = self.tag("StudyDate")
+        return f"{date[:4]}-{date[4:6]}-{date[6:]}" if len(date) == 8 else ""
+
+    @property
+    def plane(self) -> str:
+        return PLANE_NAMES[self.grid.nearest_patient_axes().index(2)]
+
+    @property
+    def summary(self) -> str:
+        return f"{self.grid.size[2]} {self.plane} slices, {self.grid.spacing_mm[2]:.3g} mm apart"
+
+    def load(self) -> Volume:
+        return self.dicom.load(self.description) if self.dicom else read_scan_file(self.path)
+
+
+@dataclass(frozen=True, eq=False)
+class MaskSource:
+    """A volume file, a DICOM SEG or RTSTRUCT at `path`, or a series of mask slices.
+
+    `grid` and `series_uid`, where known, say what it was drawn on.
+    """
+
+    name: str
+    path: Path
+    patient: str = ""
+    dicom: DicomVolume | None = None
+    grid: Grid | None = None
+    series_uid: str | None = None
+
+
+@dataclass(frozen=True)
+class Skipped:
+    what: str
+    reason: str
+
+
+@dataclass
+class Contents:
+    series: list[Series] = field(default_factory=list)
+    masks: list[MaskSource] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+
+    def choose(self, series_id: str | None = None) -> Series:
+        """The only series, or the one named; never a silent pick among several."""
+        if not self.series:
+            reasons = [f"{item.what}: {item.reason}" for item in self.skipped[:5]]
+            raise InputError(
+                "No CT volume was found. "
+                + (" ".join(reasons) or "Give DICOM files, NIfTI, NRRD or MetaImage.")
+            )
+        named = [
+            series
+            for series in self.series
+            if series_id in (None, series.id, series.tag("SeriesInstanceUID"))
+        ]
+        if len(named) == 1:
+            return named[0]
+        listing = "".join(f"\n  {s.id}: {s.description}, {s.summary}" for s in self.series)
+        problem = f"There are {len(named)} series" if named else f"There is no series {series_id}"
+        raise InputError(f"{problem}. Choose one with --series:{listing}")
+
+    def best_for_lesions(self) -> Series:
+        """The one to offer first: thin axial slices that cover the most."""
+
+        def merit(series: Series) -> tuple[bool, bool, float, int]:
+            count, thickness_mm = series.grid.size[2], round(series.grid.spacing_mm[2], 2)
+            return count * thickness_mm >= 20, series.plane == "axial", -thickness_mm, count
+
+        return max(self.series, key=merit)
+
+
+def read_scan_file(path: Path) -> Volume:
+    file = read_volume_file(path)
+    if len(file.layers) > 1:
+        raise InputError(f"{path.name} holds {len(file.layers)} volumes. Export each by itself.")
+    refuse_unless_hounsfield(file.layers[0], path.name)
+    return Volume.from_grid(file.layers[0], file.grid)
+
+
+def discover(root: Path) -> Contents:
+    contents = Contents()
+    slices: dict[tuple[str, ...], list[Frame]] = defaultdict(list)
+    refused: dict[str, list[str]] = defaultdict(list)
+    for path in list_files(root):
+        try:
+            if is_volume_file(path):
+                _add_volume_file(contents, path, _name_within(path, root))
+            elif (header := read_header(path)) is None:
+                raise InputError("Not DICOM, NIfTI, NRRD or MetaImage.")
+            elif header.get("Modality") in ("SEG", "RTSTRUCT"):
+                contents.masks.append(
+                    MaskSource(stem(path), path, _patient(header), series_uid=_drawn_on(header))
+                )
+            else:
+                _refuse_unless_ct_slice(path, header)
+                key = (_patient(header), str(header.get("SeriesInstanceUID")))
+                slices[key] += frames_of(path, header)
+        except InputError as error:
+            refused[str(error)].append(_name_within(path, root))
+    for frames in slices.values():
+        _add_dicom_series(contents, frames)
+    for reason, names in refused.items():
+        more = f" and {len(names) - 1} more" * (len(names) > 1)
+        contents.skipped.append(Skipped(names[0] + more, reason))
+    contents.skipped += [Skipped(mask.name, "It is a mask, not a scan.") for mask in contents.masks]
+    return contents
+
+
+def _refuse_unless_ct_slice(path: Path, header: Dataset) -> None:
+    kind = uid.UID(header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID", ""))
+    modality = header.get("Modality")
+    if kind == uid.MediaStorageDirectoryStorage:
+        raise InputError("It is a disc's index; the slices it lists are read directly.")
+    if modality and modality != "CT":
+        raise InputError(f"Its modality is {modality}, not CT.")
+    if kind and kind not in _CT_CLASSES:
+        raise InputError(f"It is a screen capture, dose page or other non-slice ({kind.name}).")
+    if "LOCALIZER" in (header.get("ImageType") or ()):
+        raise InputError("It is a localizer (scout view).")
+    if not (header.get("Rows") and header.get("Columns")):
+        raise damaged(path)
+    if header.get("SamplesPerPixel", 1) != 1:
+        raise InputError("It is a colour picture.")
+
+
+def _add_volume_file(contents: Contents, path: Path, name: str) -> None:
+    file = read_volume_file(path)
+    if looks_like_mask(file.layers[0]):
+        contents.masks.append(MaskSource(stem(path), path, grid=file.grid))
+        return
+    refuse_unless_hounsfield(file.layers[0], path.name)
+    voxels, grid = reorient_to_lps(file.layers[0], file.grid)
+    middle_hu = to_stored_hu(voxels[len(voxels) // 2]).copy()
+    contents.series.append(Series(name, stem(path), path, grid, middle_hu))
+
+
+def _add_dicom_series(contents: Contents, frames: list[Frame]) -> None:
+    header, first_path = frames[0].header, frames[0].path
+    name = str(header.get("SeriesDescription") or first_path.parent.name)
+    try:
+        units = str(frames[0].rescale("Type") or "HU").strip().upper()
+        if units not in ("HU", "US") and "HOUNSFIELD" not in units:
+            raise InputError(f"Its values are in {units}, not Hounsfield units.")
+        volumes = sort_into_volumes(frames)
+        for number, volume in enumerate(volumes, start=1):
+            middle = volume.frames[len(volume.frames) // 2]
+            middle_hu, stack, folder = read_hu(middle), volume.stack, middle.path.parent
+            if looks_like_mask(middle_hu):
+                contents.masks.append(
+                    MaskSource(name, folder, _patient(header), volume, stack.grid)
+                )
+                continue
+            series_id = f"{header.get('SeriesInstanceUID')}" + f"/{number}" * (len(volumes) > 1)
+            part = f" ({number} of {len(volumes)})" * (len(volumes) > 1)
+            notes = volume.notes + stack.notes()
+            contents.series.append(
+                Series(series_id, name + part, folder, stack.grid, middle_hu, volume, notes)
+            )
+    except InputError as error:
+        contents.skipped.append(Skipped(f"Series {name}", str(error)))
+    except (ValueError, TypeError):  # A number in a header that is not a number.
+        contents.skipped.append(Skipped(f"Series {name}", str(damaged(first_path))))
+
+
+def _drawn_on(header: Dataset) -> str | None:
+    for keyword in ("ReferencedSeriesSequence", "ReferencedFrameOfReferenceSequence"):
+        for item in header.get(keyword, ()):
+            for element in item.iterall():
+                if element.keyword == "SeriesInstanceUID":
+                    return str(element.value)
+    return None
+
+
+def _patient(header: Dataset) -> str:
+    return str(header.get("PatientID") or "").strip()
+
+
+def _name_within(path: Path, root: Path) -> str:
+    return path.name if path == root else path.relative_to(root).as_posix()

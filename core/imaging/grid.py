@@ -1,0 +1,103 @@
+"""Where voxels lie in the patient.
+
+Points are LPS millimetres. Indices, sizes and spacings are ordered (x, y, z); arrays, and
+so anything called a shape, corner or box, are ordered (z, y, x).
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import permutations, product
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+PLANE_NAMES = ("sagittal", "coronal", "axial")
+"""The plane that lies across each of the axes x, y and z."""
+
+Box = tuple[slice, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """A regular lattice. Column i of `steps_mm` is the move made by one voxel along axis i."""
+
+    size: tuple[int, ...]
+    origin_mm: np.ndarray
+    steps_mm: np.ndarray
+
+    @classmethod
+    def axial(
+        cls, size: tuple[int, ...], spacing_mm: ArrayLike, origin_mm: ArrayLike = (0, 0, 0)
+    ) -> Grid:
+        return cls(size, np.asarray(origin_mm, float), np.diag(np.asarray(spacing_mm, float)))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.size[::-1]
+
+    @property
+    def spacing_mm(self) -> np.ndarray:
+        return np.linalg.norm(self.steps_mm, axis=0)
+
+    @property
+    def direction(self) -> np.ndarray:
+        return self.steps_mm / self.spacing_mm
+
+    @property
+    def voxel_ml(self) -> float:
+        return abs(float(np.linalg.det(self.steps_mm))) / 1000
+
+    def to_mm(self, index: ArrayLike) -> np.ndarray:
+        return np.asarray(index, float) @ self.steps_mm.T + self.origin_mm
+
+    def to_index(self, point_mm: ArrayLike) -> np.ndarray:
+        return (np.asarray(point_mm, float) - self.origin_mm) @ np.linalg.inv(self.steps_mm).T
+
+    def contains(self, point_mm: ArrayLike) -> np.ndarray:
+        index = self.to_index(point_mm)
+        return np.asarray(((index >= -0.5) & (index <= np.array(self.size) - 0.5)).all(axis=-1))
+
+    def box_around(self, points_mm: ArrayLike, margin_mm: float = 0) -> Box:
+        """The voxels whose centres lie within the points' bounds, cut to the grid."""
+        index = self.to_index(points_mm).reshape(-1, 3)
+        margin = margin_mm / self.spacing_mm
+        low = np.clip(np.floor(index.min(axis=0) - margin), 0, self.size).astype(int)
+        high = np.clip(np.ceil(index.max(axis=0) + margin) + 1, 0, self.size).astype(int)
+        return tuple(slice(a, b) for a, b in zip(low[::-1], high[::-1], strict=True))
+
+    def corners_mm(self, box: Box) -> np.ndarray:
+        """The eight outer corners of a box of voxels."""
+        ends = [(part.start - 0.5, part.stop - 0.5) for part in box[::-1]]
+        return self.to_mm(list(product(*ends)))
+
+    def nearest_patient_axes(self) -> tuple[int, ...]:
+        """For each of left, posterior and superior, the grid axis that runs closest to it."""
+        alignment = np.abs(self.direction)
+        return max(permutations(range(3)), key=lambda axes: alignment[range(3), axes].sum())
+
+    def to_json(self) -> dict[str, list[float]]:
+        return {
+            "size": list(self.size),
+            "origin_mm": self.origin_mm.tolist(),
+            "steps_mm": self.steps_mm.tolist(),
+        }
+
+    @classmethod
+    def from_json(cls, stored: dict[str, list[float]]) -> Grid:
+        size = tuple(int(n) for n in stored["size"])
+        return cls(size, np.array(stored["origin_mm"]), np.array(stored["steps_mm"]))
+
+
+def reorient_to_lps(voxels: np.ndarray, grid: Grid) -> tuple[np.ndarray, Grid]:
+    """Flip and swap axes, without resampling, until they run left, posterior and superior."""
+    axes = grid.nearest_patient_axes()
+    voxels = voxels.transpose([2 - axis for axis in axes[::-1]])
+    size = tuple(grid.size[axis] for axis in axes)
+    origin_mm, steps_mm = grid.origin_mm.copy(), grid.steps_mm[:, axes].copy()
+    for axis in range(3):
+        if steps_mm[axis, axis] < 0:
+            voxels = np.flip(voxels, 2 - axis)
+            origin_mm += steps_mm[:, axis] * (size[axis] - 1)
+            steps_mm[:, axis] *= -1
+    return voxels, Grid(size, origin_mm, steps_mm)

@@ -1,0 +1,176 @@
+"""The voxels of one lesion, kept as a tight box on its scan's grid."""
+
+from __future__ import annotations
+
+import io
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy import ndimage
+from scipy.spatial import KDTree
+
+from core.errors import InputError
+from core.imaging.grid import Box, Grid
+from core.imaging.stack import Stack
+from core.limits import MAX_LESIONS_IN_MASK
+
+FRAGMENT_GAP_MM = 7.0
+FRAGMENT_VOLUME_SHARE = 0.02
+MAX_SHARE_OFF_SCAN = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Mask:
+    inside: np.ndarray = field(default_factory=lambda: np.zeros((0, 0, 0), bool))
+    corner: tuple[int, ...] = (0, 0, 0)
+
+    @classmethod
+    def tight(cls, inside: np.ndarray, box: Box | None = None) -> Mask:
+        """The mask of the true voxels in `inside`, which fills `box` of the grid, or all of it."""
+        if not inside.any():
+            return cls()
+        (found,) = ndimage.find_objects(inside.view(np.uint8))
+        starts = [part.start for part in box] if box else [0, 0, 0]
+        corner = tuple(int(start + part.start) for start, part in zip(starts, found, strict=True))
+        return cls(inside[found].copy(), corner)
+
+    @property
+    def box(self) -> Box:
+        return tuple(slice(a, a + n) for a, n in zip(self.corner, self.inside.shape, strict=True))
+
+    @property
+    def voxel_count(self) -> int:
+        return int(np.count_nonzero(self.inside))
+
+    def indices(self) -> np.ndarray:
+        """The (x, y, z) index of every voxel."""
+        return (np.argwhere(self.inside) + self.corner)[:, ::-1]
+
+    def within(self, box: Box) -> np.ndarray:
+        """The mask as an array that fills another box of the same grid."""
+        out = np.zeros([part.stop - part.start for part in box], bool)
+        shared = [
+            (max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(box, self.box, strict=True)
+        ]
+        if all(low < high for low, high in shared):
+            there, here = (
+                tuple(slice(a - p.start, b - p.start) for (a, b), p in zip(shared, of, strict=True))
+                for of in (box, self.box)
+            )
+            out[there] = self.inside[here]
+        return out
+
+    def on(self, grid: Grid) -> np.ndarray:
+        return self.within(tuple(slice(0, n) for n in grid.shape))
+
+    def __or__(self, other: Mask) -> Mask:
+        if not (self.inside.size and other.inside.size):
+            return self if self.inside.size else other
+        box = tuple(
+            slice(min(a.start, b.start), max(a.stop, b.stop))
+            for a, b in zip(self.box, other.box, strict=True)
+        )
+        return Mask.tight(self.within(box) | other.within(box), box)
+
+    def __sub__(self, other: Mask) -> Mask:
+        return Mask.tight(self.inside & ~other.within(self.box), self.box)
+
+    def to_bytes(self) -> bytes:
+        buffer = io.BytesIO()
+        np.savez_compressed(buffer, inside=self.inside, corner=self.corner)
+        return buffer.getvalue()
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> Mask:
+        with np.load(io.BytesIO(stored)) as arrays:
+            return cls(arrays["inside"], tuple(arrays["corner"].tolist()))
+
+
+def place(drawn: Mask, drawn_on: Stack, grid: Grid) -> Mask:
+    """Carry a mask from the slices it was drawn on to a scan's grid, by patient position."""
+    if not drawn.inside.size:
+        return drawn
+    index = drawn.indices()
+    points_mm = drawn_on.point_of(index[:, :2], index[:, 2])
+    share_off_scan = 1 - grid.contains(points_mm).mean()
+    if share_off_scan > MAX_SHARE_OFF_SCAN:
+        middle_mm = grid.to_mm((np.array(grid.size) - 1) / 2)
+        raise InputError(
+            f"The mask misses the scan: {share_off_scan:.0%} of it lies outside. The mask is "
+            f"centred at {_point(points_mm.mean(axis=0))} and the scan at {_point(middle_mm)} "
+            "(LPS, mm). Choose the scan it was drawn on, and export it with its geometry."
+        )
+    longest_step_mm = np.diff(drawn_on.depths_mm).max(initial=drawn_on.lone_thickness_mm)
+    box = grid.box_around(points_mm, max(longest_step_mm, *drawn_on.grid.spacing_mm) / 2)
+    rows, columns = np.mgrid[box[1:]]
+    placed = np.zeros((box[0].stop - box[0].start, *rows.shape), bool)
+    for out, z in zip(placed, range(box[0].start, box[0].stop), strict=True):
+        wanted_mm = grid.to_mm(np.stack([columns, rows, np.full_like(rows, z)], axis=-1))
+        slices = drawn_on.nearest_slice(wanted_mm)
+        column, row = np.moveaxis(np.floor(drawn_on.pixel_of(wanted_mm, slices) + 0.5), -1, 0)
+        out[:] = _look_up(drawn, np.stack([slices, row, column]))
+    return Mask.tight(placed, box)
+
+
+def sample_on(mask: Mask, grid: Grid, stack: Stack) -> np.ndarray:
+    """The mask as an array on other slices: the way back from `place`."""
+    out = np.zeros((len(stack.positions_mm), stack.rows, stack.columns), bool)
+    corners_mm = grid.corners_mm(mask.box)
+    depths_mm = corners_mm @ stack.normal
+    for z in np.flatnonzero(
+        (stack.depths_mm >= min(depths_mm)) & (stack.depths_mm <= max(depths_mm))
+    ):
+        bounds = stack.pixel_of(corners_mm, int(z))
+        low = np.clip(np.floor(bounds.min(axis=0)), 0, (stack.columns, stack.rows)).astype(int)
+        high = np.clip(np.ceil(bounds.max(axis=0)) + 1, 0, (stack.columns, stack.rows)).astype(int)
+        rows, columns = np.mgrid[low[1] : high[1], low[0] : high[0]]
+        index = grid.to_index(stack.point_of(np.stack([columns, rows], axis=-1), int(z)))
+        out[z, rows, columns] = _look_up(mask, np.floor(np.moveaxis(index, -1, 0)[::-1] + 0.5))
+    return out
+
+
+def split_blobs(
+    mask: Mask, grid: Grid, fragment_share: float = FRAGMENT_VOLUME_SHARE
+) -> list[Mask]:
+    """Separate blobs, largest first. A speck beside a far larger blob stays a part of it."""
+    labels, count = ndimage.label(mask.inside, np.ones((3, 3, 3)))
+    if count <= 1:
+        return [mask] * count
+    if count > MAX_LESIONS_IN_MASK:
+        raise InputError(
+            f"The mask has {count:,} separate blobs, past the limit of {MAX_LESIONS_IN_MASK:,}. "
+            "Use a mask of lesions only."
+        )
+    pieces = []
+    for label, box in enumerate(ndimage.find_objects(labels), start=1):
+        corner = tuple(int(a + part.start) for a, part in zip(mask.corner, box, strict=True))
+        pieces.append(Mask(labels[box] == label, corner))
+    blobs: list[Mask] = []
+    for piece in sorted(pieces, key=lambda piece: -piece.voxel_count):
+        for number, blob in enumerate(blobs):
+            is_speck = piece.voxel_count <= fragment_share * blob.voxel_count
+            if is_speck and _gap_mm(blob, piece, grid, FRAGMENT_GAP_MM) <= FRAGMENT_GAP_MM:
+                blobs[number] |= piece
+                break
+        else:
+            blobs.append(piece)
+    return blobs
+
+
+def _gap_mm(first: Mask, second: Mask, grid: Grid, reach_mm: float) -> float:
+    """The distance between the nearest voxels of two masks; infinite when far past `reach_mm`."""
+    box = grid.box_around(grid.corners_mm(second.box), reach_mm)
+    near = Mask.tight(first.within(box), box)
+    if not near.inside.size:
+        return np.inf
+    distances_mm, _ = KDTree(grid.to_mm(near.indices())).query(grid.to_mm(second.indices()))
+    return float(np.min(distances_mm))
+
+
+def _look_up(mask: Mask, index_zyx: np.ndarray) -> np.ndarray:
+    local = index_zyx - np.reshape(mask.corner, (3, 1, 1))
+    return ndimage.map_coordinates(mask.inside, local, order=0, mode="grid-constant")
+
+
+def _point(point_mm: np.ndarray) -> str:
+    return "({:.0f}, {:.0f}, {:.0f})".format(*point_mm)

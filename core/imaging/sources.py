@@ -1,0 +1,53 @@
+"""A file, a folder or a zip, as plain files on disk."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import zipfile
+import zlib
+from pathlib import Path
+
+from core.errors import InputError
+from core.limits import MAX_FILES, MAX_UNPACKED_BYTES
+
+
+def is_zip(path: Path) -> bool:
+    return path.is_file() and path.suffix.lower() == ".zip"
+
+
+def unzip(path: Path, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = archive.infolist()
+            _refuse_too_many_files(len(members), path)
+            size_bytes = sum(member.file_size for member in members)
+            room_bytes = min(MAX_UNPACKED_BYTES, shutil.disk_usage(folder).free)
+            if size_bytes > room_bytes:
+                raise InputError(
+                    f"{path.name} unpacks to {size_bytes / 2**30:.1f} GiB, and there is room for "
+                    f"{room_bytes / 2**30:.1f} GiB. Unpack it yourself and give the folder."
+                )
+            archive.extractall(folder)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, NotImplementedError) as error:
+        raise InputError(
+            f"{path.name} cannot be unpacked ({error}). Copy it again, or give its folder."
+        ) from error
+
+
+def list_files(path: Path) -> list[Path]:
+    """Every file at or under a path, less the litter that file managers and Excel leave."""
+    if path.is_file():
+        return [path]
+    files: list[Path] = []
+    for folder, folders, names in os.walk(path):
+        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
+        files += [Path(folder, name) for name in names if not name.startswith((".", "~$"))]
+        _refuse_too_many_files(len(files), path)
+    return sorted(file for file in files if file.is_file())
+
+
+def _refuse_too_many_files(count: int, path: Path) -> None:
+    if count > MAX_FILES:
+        raise InputError(f"{path.name} holds more than {MAX_FILES:,} files. Give a smaller part.")

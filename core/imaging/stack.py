@@ -1,0 +1,172 @@
+"""Parallel slices at their true positions, which may be tilted, uneven or incomplete."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage
+
+from core.errors import InputError
+from core.imaging.grid import Grid
+from core.limits import MAX_VOXELS
+
+POSITION_TOLERANCE_MM = 0.02
+EVEN_TOLERANCE_SLICES = 0.1
+SHEAR_TOLERANCE_PIXELS = 0.25
+GAP_RATIO = 1.5
+"""A step this many times longer than the steps on both sides of it has lost a slice."""
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """Slices in order along their normal. `positions_mm` holds each one's first pixel."""
+
+    rows: int
+    columns: int
+    column_step_mm: np.ndarray
+    row_step_mm: np.ndarray
+    positions_mm: np.ndarray
+    lone_thickness_mm: float = 1.0
+
+    @classmethod
+    def of_grid(cls, grid: Grid) -> Stack:
+        across, down, through = grid.steps_mm.T
+        positions_mm = grid.origin_mm + np.outer(np.arange(grid.size[2]), through)
+        return cls(grid.size[1], grid.size[0], across, down, positions_mm, grid.spacing_mm[2])
+
+    @cached_property
+    def normal(self) -> np.ndarray:
+        normal = np.cross(self.column_step_mm, self.row_step_mm)
+        normal /= np.linalg.norm(normal)
+        return -normal if (self.positions_mm[-1] - self.positions_mm[0]) @ normal < 0 else normal
+
+    @cached_property
+    def depths_mm(self) -> np.ndarray:
+        return np.asarray(self.positions_mm @ self.normal)
+
+    @cached_property
+    def _to_pixels(self) -> np.ndarray:
+        return np.linalg.pinv(np.stack([self.column_step_mm, self.row_step_mm]))
+
+    def pixel_of(self, points_mm: np.ndarray, slices: np.ndarray | int) -> np.ndarray:
+        """The (column, row) at which points fall when dropped onto the given slices."""
+        return np.asarray((points_mm - self.positions_mm[slices]) @ self._to_pixels)
+
+    def point_of(self, pixels: np.ndarray, slices: np.ndarray | int) -> np.ndarray:
+        steps_mm = np.stack([self.column_step_mm, self.row_step_mm])
+        return np.asarray(self.positions_mm[slices] + pixels @ steps_mm)
+
+    def nearest_slice(self, points_mm: np.ndarray) -> np.ndarray:
+        """Each point's slice, or -1 for a point more than half a slice past either end."""
+        steps_mm = np.diff(self.depths_mm) if len(self.depths_mm) > 1 else [self.lone_thickness_mm]
+        first, last = self.depths_mm[0] - steps_mm[0] / 2, self.depths_mm[-1] + steps_mm[-1] / 2
+        borders_mm = np.r_[first, (self.depths_mm[1:] + self.depths_mm[:-1]) / 2, last]
+        slices = np.searchsorted(borders_mm, points_mm @ self.normal, side="right") - 1
+        return np.where(slices < len(self.depths_mm), slices, -1)
+
+    @cached_property
+    def gaps(self) -> list[int]:
+        """The slices after which at least one is missing."""
+        steps_mm = np.diff(self.depths_mm)
+        if len(steps_mm) < 2:
+            return []
+        # A run of three or more long steps is a change of spacing; a shorter one is a loss.
+        padded_mm = np.pad(steps_mm, 2, constant_values=0)
+        usual_mm = np.maximum(ndimage.grey_opening(padded_mm, size=3)[2:-2], steps_mm.min())
+        usual_mm = np.maximum(usual_mm, np.quantile(steps_mm, 0.25, method="lower"))
+        return np.flatnonzero(steps_mm > GAP_RATIO * usual_mm).tolist()
+
+    @cached_property
+    def is_even(self) -> bool:
+        count = len(self.depths_mm)
+        even_mm, step_mm = np.linspace(*self.depths_mm[[0, -1]], count, retstep=True)
+        off_mm = np.abs(self.depths_mm - even_mm).max()
+        return count < 3 or bool(off_mm <= EVEN_TOLERANCE_SLICES * step_mm)
+
+    @cached_property
+    def _drift_pixels(self) -> np.ndarray:
+        """How far each slice lies sideways of the first, as (column, row)."""
+        drift = self.pixel_of(self.positions_mm, 0)
+        return np.where(np.abs(drift).max(axis=0) > SHEAR_TOLERANCE_PIXELS, drift, 0)
+
+    @property
+    def tilt_degrees(self) -> float:
+        if not self._drift_pixels.any():
+            return 0.0
+        travel_mm = self.positions_mm[-1] - self.positions_mm[0]
+        return float(np.degrees(np.arccos(travel_mm @ self.normal / np.linalg.norm(travel_mm))))
+
+    @cached_property
+    def grid(self) -> Grid:
+        """The upright, evenly spaced grid that holds every slice."""
+        count, extent_mm = len(self.depths_mm), float(np.ptp(self.depths_mm))
+        if not self.is_even:
+            step_mm = np.quantile(np.diff(self.depths_mm), 0.25, method="lower")
+            count = round(extent_mm / step_mm) + 1
+        step_mm = extent_mm / (count - 1) if count > 1 else self.lone_thickness_mm
+        low = np.floor(self._drift_pixels.min(axis=0))
+        extra = (np.ceil(self._drift_pixels.max(axis=0)) - low).astype(int).tolist()
+        size = (self.columns + extra[0], self.rows + extra[1], count)
+        refuse_too_many_voxels(size)
+        steps_mm = np.stack([self.column_step_mm, self.row_step_mm, self.normal * step_mm], axis=1)
+        return Grid(size, self.point_of(low, 0), steps_mm)
+
+    def resample(self, slices: np.ndarray, *, fill: int) -> np.ndarray:
+        """Put the slices' values on `grid`, by linear interpolation where they are not on it."""
+        if self._drift_pixels.any():
+            slices = self._unshear(slices, fill)
+        if self.is_even:
+            return slices
+        wanted_mm = np.linspace(*self.depths_mm[[0, -1]], self.grid.size[2])
+        evened = np.empty(self.grid.shape, slices.dtype)
+        for out, at in enumerate(np.interp(wanted_mm, self.depths_mm, range(len(slices)))):
+            below = min(int(at), len(slices) - 2)
+            share = at - below
+            evened[out] = np.rint((1 - share) * slices[below] + share * slices[below + 1])
+        return evened
+
+    def _unshear(self, slices: np.ndarray, fill: int) -> np.ndarray:
+        upright = np.empty((len(slices), *self.grid.shape[1:]), slices.dtype)
+        shifts = self._drift_pixels - np.floor(self._drift_pixels.min(axis=0))
+        for pixels, shift, out in zip(slices, shifts, upright, strict=True):
+            ndimage.affine_transform(
+                pixels, np.ones(2), -shift[::-1], out.shape, out, 1, "grid-constant", fill
+            )
+        return upright
+
+    def notes(self) -> list[str]:
+        """What a reader should know about how these slices became a volume."""
+        notes = []
+        if self.tilt_degrees:
+            notes.append(f"Gantry tilt of {self.tilt_degrees:.1f} degrees was corrected.")
+        axis = int(np.abs(self.normal).argmax())
+        for before in self.gaps:
+            start_mm, end_mm = self.positions_mm[[before, before + 1], axis]
+            notes.append(
+                f"A slice is missing between {'xyz'[axis]} = {start_mm:.1f} and {end_mm:.1f} mm. "
+                "No lesion is measured or predicted across this gap."
+            )
+        if not self.is_even and not self.gaps:
+            notes.append(
+                f"Uneven slice spacing was resampled to {self.grid.spacing_mm[2]:.2f} mm "
+                "by true position."
+            )
+        return notes
+
+    def to_json(self) -> dict[str, object]:
+        return {name: np.asarray(getattr(self, name)).tolist() for name in self.__annotations__}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, list[float]]) -> Stack:
+        values = [stored[name] for name in cls.__annotations__]
+        return cls(*(np.array(v) if isinstance(v, list) else v for v in values))  # type: ignore[arg-type]
+
+
+def refuse_too_many_voxels(size: tuple[int, ...]) -> None:
+    if np.prod(size, dtype=float) > MAX_VOXELS:
+        raise InputError(
+            f"A volume of {' x '.join(map(str, size))} voxels is past the limit of "
+            f"{MAX_VOXELS:,}. Export a shorter range of slices."
+        )

@@ -1,0 +1,1 @@
+"""Figures and sentences, for the pages and the command alike."""

@@ -1,0 +1,176 @@
+"""What the figures mean, in words a clinician would use."""
+
+from __future__ import annotations
+
+from core.bundle import Model
+from core.calibration.evaluation import Evaluation
+from core.calibration.flags import Limits, best_possible_limits, cases_needed
+from core.calibration.intervals import Estimate
+from core.calibration.temperature import Calibration
+
+METRIC_NAMES = {
+    "accuracy": "Accuracy",
+    "auc": "AUC",
+    "f1": "F1",
+    "tpr": "Sensitivity (TPR)",
+    "tnr": "Specificity (TNR)",
+    "ppv": "Positive predictive value",
+    "npv": "Negative predictive value",
+    "mcc": "Matthews correlation (MCC)",
+    "brier": "Brier score",
+    "nll": "Log loss",
+    "ece": "Expected calibration error (ECE)",
+    "mce": "Maximum calibration error (MCE)",
+    "coverage": "Cases unflagged",
+    "unflagged_error": "Error among unflagged cases",
+    "missed_disease": "Diseased cases passed as healthy",
+    "surer_half_error": "Error in the surer half",
+    "error_auc_top": "Top probability finds errors (AUROC)",
+    "error_auc_learned": "Learned confidence finds errors (AUROC)",
+    "spearman": "Learned confidence against true-class probability (Spearman)",
+}
+BASELINE_NAMES = {"commonest_class": "Commonest class", "size_only": "Size alone"}
+_PLAIN_NUMBERS = {
+    "auc",
+    "f1",
+    "mcc",
+    "brier",
+    "nll",
+    "error_auc_top",
+    "error_auc_learned",
+    "spearman",
+}
+
+
+def percent(probability: float) -> str:
+    """No model has earned a 0% or a 100%."""
+    return ">99%" if probability > 0.99 else "<1%" if probability < 0.01 else f"{probability:.0%}"
+
+
+def figure(name: str, value: float | None) -> str:
+    if value is None:
+        return "not defined"
+    return f"{value:.3f}" if name in _PLAIN_NUMBERS else f"{value:.1%}"
+
+
+def interval(name: str, estimate: Estimate) -> str:
+    if estimate.value is None:
+        return ""
+    return f"{figure(name, estimate.low)} to {figure(name, estimate.high)}"
+
+
+def metric_rows(evaluation: Evaluation) -> list[dict[str, str]]:
+    """One row a metric, with what to set it against."""
+    rows = []
+    for name, title in METRIC_NAMES.items():
+        if estimate := evaluation.metrics.get(name):
+            beside = [
+                f"{BASELINE_NAMES[baseline]} {figure(name, figures[name].value)}"
+                for baseline, figures in evaluation.baselines.items()
+                if name in figures
+            ]
+            if name in evaluation.noise:
+                beside.append("Noise alone {:.1%} to {:.1%}".format(*evaluation.noise[name]))
+            rows.append(
+                {
+                    "Metric": title,
+                    "Value": figure(name, estimate.value),
+                    "95% interval": interval(name, estimate),
+                    "For comparison": "; ".join(beside),
+                }
+            )
+    return rows
+
+
+def reliability_sentence(evaluation: Evaluation) -> str:
+    auc, ece = evaluation.metrics["auc"], evaluation.metrics["ece"].value or 0
+    cases = f"On {evaluation.cases:,} held-out cases"
+    if auc.low is not None and auc.low <= 0.5:
+        return (
+            f"{cases} this model does no better than chance (AUC {auc.value:.2f}): do not use it."
+        )
+    right = f"{cases} it was right {evaluation.metrics['accuracy'].value:.0%} of the time"
+    if not evaluation.within_noise("ece"):
+        return f"{right}, but its probabilities were off by {ece:.1%} on average, more than chance explains."
+    if (noise := evaluation.noise["ece"][1]) > 0.06:
+        return (
+            f"{right}, and its probabilities show no fault, though so few cases could hide an "
+            f"error of {noise:.0%}."
+        )
+    return f"{right}, and its probabilities held: they were off by {ece:.1%}, no more than chance explains."
+
+
+def size_sentence(evaluation: Evaluation) -> str:
+    size = evaluation.baselines.get("size_only")
+    if not size or (gain := size["model_auc_gain"]).low is None or gain.high is None:
+        return ""
+    verdict = (
+        "beats" if gain.low > 0 else "is worse than" if gain.high < 0 else "is not shown to beat"
+    )
+    return (
+        f"It {verdict} size alone: AUC {evaluation.metrics['auc'].value:.3f} against "
+        f"{size['auc'].value:.3f} (difference {gain.low:+.3f} to {gain.high:+.3f})."
+    )
+
+
+def temperature_sentence(calibration: Calibration) -> str:
+    temperature = calibration.temperature
+    if calibration.hit_bound:
+        return f"The fitted temperature stopped at its bound, {temperature:.3g}, so calibration is incomplete."
+    tendency = (
+        "too sure" if temperature > 1.1 else "too timid" if temperature < 0.9 else "about right"
+    )
+    return f"The fitted temperature is {temperature:.2f}: the raw probabilities were {tendency}."
+
+
+def limits_phrase(limits: Limits) -> str:
+    return f"{100 * limits.error:g}% error and {100 * limits.missed_disease:g}% missed disease"
+
+
+def flags_sentence(evaluation: Evaluation, limits: Limits) -> str:
+    coverage, error, missed, surer = (
+        evaluation.metrics[name]
+        for name in ("coverage", "unflagged_error", "missed_disease", "surer_half_error")
+    )
+    if error.value is None:
+        return (
+            f"Every case needs review: these cases cannot support limits of {limits_phrase(limits)}. "
+            f"They are still ranked, and in the surer half {surer.value:.1%} were wrong "
+            f"({interval('rate', surer)})."
+        )
+    return (
+        f"{coverage.value:.0%} of cases pass unflagged under limits of {limits_phrase(limits)}. "
+        f"Of those, {error.value:.1%} were wrong, and {figure('rate', missed.value)} of the "
+        "diseased cases passed as healthy."
+    )
+
+
+def about_model(model: Model) -> dict[str, str]:
+    """What every answer must say of the model that gave it."""
+    meaning, shares = model.card.meaning, model.class_shares
+    mix = ", ".join(
+        f"{shares[index]:.0%} were {meaning.classes[index]}" for index in meaning.disease
+    )
+    return {
+        "purpose": meaning.purpose
+        or f"Classing an outlined CT lesion as {' or '.join(meaning.classes)}.",
+        "label": meaning.label or "Not stated when the cohort was imported.",
+        "prevalence": f"Of {len(model.held_out.labels):,} {'synthetic ' * meaning.synthetic}training "
+        f"cases, {mix}. Where that share differs, so do the true probabilities.",
+        "scope": "Only the outlined lesion was assessed, not the rest of the scan.",
+    }
+
+
+def cohort_support_sentence(case_count: int, diseased_count: int, folds: int = 4) -> str:
+    error, missed = best_possible_limits(case_count, diseased_count, folds)
+    sentence = (
+        f"Even a flawless model could be held to no tighter limits than {error:.0%} error and "
+        f"{missed:.0%} missed disease on this many cases; a real one needs looser limits."
+    )
+    if missed > (default := Limits().missed_disease):
+        needed = -(-cases_needed(default) * folds // (folds - 1))
+        sentence += (
+            f" The default of {default:.0%} takes at least {needed} diseased cases and there are "
+            f"{diseased_count}, so expect every case to be flagged for review, but ranked."
+        )
+    return sentence

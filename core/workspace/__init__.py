@@ -1,0 +1,1 @@
+"""The database, files and queue under CANDOR_HOME."""

@@ -1,0 +1,162 @@
+"""The workspace: one folder that holds the database and every file it names."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sqlite3
+import weakref
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from platformdirs import user_data_path
+from sqlalchemy import URL, Connection, create_engine, event, select
+from sqlalchemy.orm import Session
+
+from core.errors import InputError
+from core.workspace.files import new_name
+from core.workspace.schema import Run, Scan, StoredModel
+
+FORMAT_VERSION = 1
+"""The newest revision in migrations/versions."""
+_FOLDERS = ("scans", "models", "runs", "staging")
+
+
+class Workspace:
+    def __init__(self, home: Path) -> None:
+        self.home = home
+        self._database = home / "candor.sqlite"
+        try:
+            version = self._stored_version()
+            if version > FORMAT_VERSION:
+                raise InputError(
+                    f"The workspace {home} has format {version}, and this Candor reads up to "
+                    f"{FORMAT_VERSION}. Upgrade Candor; the workspace was left untouched."
+                )
+            home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            for folder in _FOLDERS:
+                (home / folder).mkdir(mode=0o700, exist_ok=True)
+            if not version:
+                self._database.touch(mode=0o600)
+        except (OSError, sqlite3.DatabaseError) as error:
+            raise InputError(
+                f"The workspace {home} cannot be opened ({error}). Check CANDOR_HOME."
+            ) from error
+        url = URL.create("sqlite", database=str(self._database))
+        self.engine = create_engine(url, connect_args={"timeout": 60, "isolation_level": None})
+        event.listen(self.engine, "connect", _configure)
+        event.listen(self.engine, "begin", _begin)
+        if version < FORMAT_VERSION:
+            self._migrate()
+
+    @contextmanager
+    def reading(self) -> Iterator[Session]:
+        with Session(self.engine, expire_on_commit=False) as session:
+            yield session
+
+    @contextmanager
+    def writing(self) -> Iterator[Session]:
+        """One transaction, which has the database to itself from its start."""
+        engine = self.engine.execution_options(writing=True)
+        with Session(engine, expire_on_commit=False) as session, session.begin():
+            yield session
+
+    def stage(self) -> Staging:
+        return Staging(self.home / "staging" / new_name())
+
+    def run_folder(self, run_id: int) -> Path:
+        return self.home / "runs" / str(run_id)
+
+    def sweep(self) -> None:
+        """Remove the files that no row names: deleted things, and what a crash left.
+
+        Files move in only during a write transaction, so holding one makes this safe.
+        """
+        with self.writing() as session:
+            named = {
+                *session.scalars(select(Scan.file)),
+                *session.scalars(select(StoredModel.file)),
+            }
+            named |= {f"runs/{run_id}" for run_id in session.scalars(select(Run.id))}
+            for folder in ("scans", "models", "runs"):
+                for path in (self.home / folder).iterdir():
+                    if f"{folder}/{path.name}" not in named:
+                        _remove(path)
+        for lock in (self.home / "staging").glob("*.lock"):
+            if not is_held(lock):
+                _remove(lock.with_suffix(""))
+                _remove(lock)
+
+    def _stored_version(self) -> int:
+        if not self._database.exists():
+            return 0
+        with closing(sqlite3.connect(self._database, timeout=60)) as database:
+            tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
+            if "alembic_version" not in tables:
+                return 0
+            return int(database.execute("SELECT version_num FROM alembic_version").fetchone()[0])
+
+    def _migrate(self) -> None:
+        from alembic import command, config  # Slow to import, and rarely needed.
+
+        settings = config.Config()
+        folder = Path(__file__).with_name("migrations")
+        settings.set_main_option("script_location", str(folder).replace("%", "%%"))
+        with self.writing() as session:
+            settings.attributes["connection"] = session.connection()
+            command.upgrade(settings, "head")
+
+
+class Staging:
+    """A private folder for files on their way in. It goes when it is closed or forgotten."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        lock = FileLock(folder.with_suffix(".lock"), thread_local=False)
+        lock.acquire()
+        folder.mkdir()
+        self.close = weakref.finalize(self, _release, folder, lock)
+
+
+def open_workspace() -> Workspace:
+    home = os.environ.get("CANDOR_HOME") or user_data_path("candor", appauthor=False)
+    return _open(Path(home).expanduser().resolve())
+
+
+def is_held(lock: Path) -> bool:
+    """Whether a living process holds a lock; the system frees it when its holder dies."""
+    try:
+        with FileLock(lock, timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
+@cache
+def _open(home: Path) -> Workspace:
+    return Workspace(home)
+
+
+def _configure(database: sqlite3.Connection, _: object) -> None:
+    database.execute("PRAGMA foreign_keys = ON")
+    database.execute("PRAGMA secure_delete = ON")  # A deleted patient leaves no bytes behind.
+
+
+def _begin(connection: Connection) -> None:
+    is_writing = connection.get_execution_options().get("writing")
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if is_writing else "BEGIN")
+
+
+def _release(folder: Path, lock: FileLock) -> None:
+    _remove(folder)
+    lock.release()
+    _remove(Path(lock.lock_file))
+
+
+def _remove(path: Path) -> None:
+    # Windows keeps a file that is still open; the next sweep takes it.
+    with suppress(OSError):
+        shutil.rmtree(path) if path.is_dir() else path.unlink()

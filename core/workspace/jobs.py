@@ -1,0 +1,71 @@
+"""The queue of runs. Each has its own process, which holds a lock for as long as it lives."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import threading
+from datetime import timedelta
+from pathlib import Path
+
+from sqlalchemy import select
+
+from core.workspace.home import Workspace, is_held
+from core.workspace.schema import Run, now
+
+QUEUED, RUNNING, STOPPED, FAILED, DONE = "queued", "running", "stopped", "failed", "done"
+ACTIVE = (QUEUED, RUNNING)
+MAX_LAUNCHES = 3
+START_UP = timedelta(seconds=5)
+"""A process this young may not have taken its lock yet."""
+
+
+def lock_path(workspace: Workspace, run_id: int) -> Path:
+    workspace.run_folder(run_id).mkdir(exist_ok=True)
+    return workspace.run_folder(run_id) / "alive.lock"
+
+
+def revive(workspace: Workspace) -> None:
+    """Start a process for each active run that has none: it is new, or was killed."""
+    with workspace.reading() as session:
+        active = session.scalars(select(Run).where(Run.state.in_(ACTIVE))).all()
+    for seen in active:
+        is_starting = seen.launches and seen.launched and abs(now() - seen.launched) < START_UP
+        if is_starting or is_held(lock_path(workspace, seen.id)):
+            continue
+        with workspace.writing() as session:
+            run = session.get(Run, seen.id)
+            if not run or run.state not in ACTIVE or run.launched != seen.launched:
+                continue
+            if run.launches >= MAX_LAUNCHES:
+                run.state = FAILED
+                run.message = (
+                    "Its process was killed three times before finishing an epoch. "
+                    "Free some memory, then resume it."
+                )
+                continue
+            run.launches, run.launched = run.launches + 1, now()
+        _launch(workspace, seen.id)
+
+
+def is_next(workspace: Workspace, run_id: int) -> bool:
+    with workspace.reading() as session:
+        ahead = select(Run.id).where(Run.state.in_(ACTIVE), Run.id < run_id)
+        return session.scalar(ahead) is None
+
+
+def _launch(workspace: Workspace, run_id: int) -> None:
+    detached = getattr(subprocess, "DETACHED_PROCESS", 0)  # Windows has no sessions.
+    with (workspace.run_folder(run_id) / "worker.log").open("ab") as log:
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "workflows.worker", str(run_id)],
+            env=os.environ
+            | {"CANDOR_HOME": str(workspace.home), "PYTHONPATH": os.pathsep.join(sys.path)},
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+            creationflags=detached,
+        )
+    threading.Thread(target=process.wait, daemon=True).start()

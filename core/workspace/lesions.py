@@ -1,0 +1,50 @@
+"""Lesions and the revisions of their masks."""
+
+from __future__ import annotations
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from core.imaging.mask import Mask
+from core.workspace.schema import Lesion, MaskRevision, Scan
+
+
+def add_lesion(
+    session: Session, scan: Scan, name: str, mask: Mask, label: str = ""
+) -> MaskRevision:
+    """The lesion's first revision. Undoing it leaves the lesion empty."""
+    lesion = Lesion(scan=scan, name=name, label=label, revision=1)
+    session.add(
+        revision := MaskRevision(lesion=lesion, revision=1, parent=0, voxels=mask.to_bytes())
+    )
+    return revision
+
+
+def current_revision(session: Session, lesion: Lesion) -> MaskRevision | None:
+    same = MaskRevision.lesion_id == lesion.id, MaskRevision.revision == lesion.revision
+    return session.scalar(select(MaskRevision).where(*same))
+
+
+def current_mask(session: Session, lesion: Lesion) -> Mask:
+    revision = current_revision(session, lesion)
+    return Mask.from_bytes(revision.voxels) if revision else Mask()
+
+
+def revise(session: Session, lesion: Lesion, mask: Mask) -> None:
+    newest = select(func.max(MaskRevision.revision)).where(MaskRevision.lesion_id == lesion.id)
+    number = (session.scalar(newest) or 0) + 1
+    session.add(
+        MaskRevision(lesion=lesion, revision=number, parent=lesion.revision, voxels=mask.to_bytes())
+    )
+    lesion.revision = number
+
+
+def undo(session: Session, lesion: Lesion) -> None:
+    if revision := current_revision(session, lesion):
+        lesion.revision = revision.parent
+
+
+def redo(session: Session, lesion: Lesion) -> None:
+    children = MaskRevision.lesion_id == lesion.id, MaskRevision.parent == lesion.revision
+    newest = session.scalar(select(func.max(MaskRevision.revision)).where(*children))
+    lesion.revision = newest or lesion.revision

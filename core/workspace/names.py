@@ -1,0 +1,54 @@
+"""Finding records, and checking the names that users give them."""
+
+from __future__ import annotations
+
+from typing import TypeVar
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from core.errors import InputError
+from core.workspace.schema import Cohort, Patient, Record, StoredModel
+
+MAX_NAME_LENGTH = 120
+NOUNS: dict[type[Record], str] = {StoredModel: "model"}
+
+AnyRecord = TypeVar("AnyRecord", bound=Record)
+Named = TypeVar("Named", Cohort, Patient, StoredModel)
+
+
+def noun(kind: type[Record]) -> str:
+    return NOUNS.get(kind, kind.__name__.lower())
+
+
+def clean_name(name: str) -> str:
+    name = " ".join(name.split())
+    if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
+        raise InputError(f"Give a name of 1 to {MAX_NAME_LENGTH} printable characters.")
+    return name
+
+
+def unused_name(session: Session, kind: type[Named], name: str) -> str:
+    name = clean_name(name)
+    if session.scalar(select(kind.id).where(kind.name == name)):
+        raise InputError(f"A {noun(kind)} named {name} already exists. Choose another name.")
+    return name
+
+
+def first_free(name: str, taken: set[str]) -> str:
+    candidates = (f"{name} {n}" if n > 1 else name for n in range(1, len(taken) + 2))
+    return next(candidate for candidate in candidates if candidate not in taken)
+
+
+def by_id(session: Session, kind: type[AnyRecord], record_id: int) -> AnyRecord:
+    if record := session.get(kind, record_id):
+        return record
+    raise InputError(f"There is no {noun(kind)} {record_id}; it may have been deleted.")
+
+
+def by_name(session: Session, kind: type[Named], name: str, also: tuple[str, ...] = ()) -> Named:
+    if record := session.scalar(select(kind).where(kind.name == " ".join(name.split()))):
+        return record
+    known = [*also, *session.scalars(select(kind.name).limit(20))] if kind is not Patient else []
+    listing = f" There are: {', '.join(known)}." if known else ""
+    raise InputError(f"There is no {noun(kind)} named {name}.{listing}")

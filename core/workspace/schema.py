@@ -1,0 +1,157 @@
+"""The workspace's tables. A change here needs a migration: see docs/formats.md."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import JSON, ForeignKey, MetaData, UniqueConstraint
+from sqlalchemy.orm import DeclarativeBase, Mapped, declared_attr, mapped_column, relationship
+
+
+def now() -> datetime:
+    """UTC, without a zone, as SQLite stores it."""
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
+def _owner(table: str) -> Mapped[int]:
+    return mapped_column(ForeignKey(f"{table}.id", ondelete="CASCADE"), index=True)
+
+
+class Record(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "ix": "ix_%(column_0_label)s",
+            "uq": "uq_%(table_name)s_%(column_0_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "pk": "pk_%(table_name)s",
+        }
+    )
+    type_annotation_map = {dict[str, Any]: JSON, list[int]: JSON, list[str]: JSON}  # noqa: RUF012
+
+    id: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)
+    created: Mapped[datetime] = mapped_column(default=now, sort_order=-1)
+
+    @declared_attr.directive
+    @classmethod
+    def __table_args__(cls) -> Any:
+        return {"sqlite_autoincrement": True}  # An id is never used twice.
+
+
+class Patient(Record):
+    __tablename__ = "patients"
+    name: Mapped[str] = mapped_column(unique=True)
+
+
+class Scan(Record):
+    """`file` is relative to the workspace. Unless `kept`, a scan goes with its last cohort."""
+
+    __tablename__ = "scans"
+    patient_id: Mapped[int] = _owner("patients")
+    name: Mapped[str]
+    date: Mapped[str]
+    file: Mapped[str]
+    digest: Mapped[str] = mapped_column(index=True)
+    geometry: Mapped[dict[str, Any]] = mapped_column(deferred=True)
+    dicom_origin: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
+    notes: Mapped[list[str]]
+    synthetic: Mapped[bool]
+    kept: Mapped[bool]
+    patient: Mapped[Patient] = relationship(lazy="joined")
+
+
+class Lesion(Record):
+    """`revision` names the current one among its masks."""
+
+    __tablename__ = "lesions"
+    scan_id: Mapped[int] = _owner("scans")
+    name: Mapped[str]
+    label: Mapped[str] = mapped_column(default="")
+    revision: Mapped[int] = mapped_column(default=0)
+    scan: Mapped[Scan] = relationship()
+
+
+class MaskRevision(Record):
+    """Never changed once written. `parent` is where undo returns to; revision 0 is empty."""
+
+    __tablename__ = "masks"
+    __table_args__ = (UniqueConstraint("lesion_id", "revision"), {"sqlite_autoincrement": True})
+    lesion_id: Mapped[int] = _owner("lesions")
+    revision: Mapped[int]
+    parent: Mapped[int]
+    voxels: Mapped[bytes]
+    lesion: Mapped[Lesion] = relationship()
+
+
+class Cohort(Record):
+    __tablename__ = "cohorts"
+    name: Mapped[str] = mapped_column(unique=True)
+    task: Mapped[str]
+
+
+class CohortVersion(Record):
+    """Never changed once written, except that a deleted patient's cases go."""
+
+    __tablename__ = "cohort_versions"
+    cohort_id: Mapped[int] = _owner("cohorts")
+    number: Mapped[int]
+    meaning: Mapped[dict[str, Any]]
+    excluded: Mapped[list[str]]
+    cohort: Mapped[Cohort] = relationship(lazy="joined")
+
+
+class Case(Record):
+    """`arrays` and `picture` are derived from the mask, and go when the patient does."""
+
+    __tablename__ = "cases"
+    version_id: Mapped[int] = _owner("cohort_versions")
+    patient_id: Mapped[int] = _owner("patients")
+    mask_id: Mapped[int | None] = mapped_column(ForeignKey("masks.id"), index=True)
+    name: Mapped[str]
+    label: Mapped[int]
+    cells: Mapped[dict[str, Any]]
+    preprocessing_version: Mapped[int]
+    arrays: Mapped[bytes] = mapped_column(deferred=True)
+    picture: Mapped[bytes] = mapped_column(deferred=True)
+    version: Mapped[CohortVersion] = relationship()
+    patient: Mapped[Patient] = relationship()
+    mask: Mapped[MaskRevision | None] = relationship()
+
+
+class Run(Record):
+    """`launches` counts the processes started since the last finished epoch."""
+
+    __tablename__ = "runs"
+    version_id: Mapped[int] = _owner("cohort_versions")
+    name: Mapped[str]
+    method: Mapped[str]
+    recipe: Mapped[dict[str, Any]]
+    limits: Mapped[dict[str, Any]]
+    case_ids: Mapped[list[int]] = mapped_column(deferred=True)
+    folds: Mapped[list[int] | None] = mapped_column(deferred=True)
+    state: Mapped[str]
+    message: Mapped[str] = mapped_column(default="")
+    device: Mapped[str] = mapped_column(default="")
+    launches: Mapped[int] = mapped_column(default=0)
+    launched: Mapped[datetime | None]
+    version: Mapped[CohortVersion] = relationship(lazy="joined")
+
+
+class Epoch(Record):
+    __tablename__ = "epochs"
+    __table_args__ = (UniqueConstraint("run_id", "fold", "number"), {"sqlite_autoincrement": True})
+    run_id: Mapped[int] = _owner("runs")
+    fold: Mapped[int]
+    number: Mapped[int]
+    report: Mapped[dict[str, Any]]
+    weights: Mapped[bytes | None] = mapped_column(deferred=True)
+
+
+class StoredModel(Record):
+    """`case_ids` matches the bundle's held-out rows to cases, so ids stay out of the bundle."""
+
+    __tablename__ = "models"
+    run_id: Mapped[int | None] = mapped_column(ForeignKey("runs.id", ondelete="SET NULL"))
+    name: Mapped[str] = mapped_column(unique=True)
+    file: Mapped[str]
+    case_ids: Mapped[list[int]] = mapped_column(deferred=True)
