@@ -1,0 +1,55 @@
+"""Choosing where to compute, and saying why."""
+
+from __future__ import annotations
+
+import shutil
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+
+import torch
+
+
+@dataclass(frozen=True)
+class Device:
+    kind: str
+    name: str
+    bf16: bool
+    why_not_gpu: str = ""
+
+    def autocast(self) -> AbstractContextManager[object]:
+        # The cast cache would go stale inside a captured CUDA graph.
+        return torch.autocast(self.kind, torch.bfloat16, enabled=self.bf16, cache_enabled=False)
+
+    def __str__(self) -> str:
+        return f"{self.name}, {'bf16' if self.bf16 else 'float32'}. {self.why_not_gpu}".strip()
+
+
+def best_device() -> Device:
+    """CUDA, else Apple's MPS, else the CPU."""
+    if torch.cuda.is_available():
+        try:
+            torch.ones(1, device="cuda").add(1).item()
+        except RuntimeError as error:
+            cause = str(error).splitlines()[0]
+            return cpu(f"The GPU is not used because PyTorch cannot run on it: {cause}")
+        has_bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
+        return Device("cuda", f"{torch.cuda.get_device_name()} (CUDA)", has_bf16)
+    if torch.backends.mps.is_available():
+        return Device("mps", "Apple GPU (MPS)", bf16=False)
+    if not shutil.which("nvidia-smi"):
+        return cpu()
+    if torch.version.cuda is None:
+        return cpu(
+            "The NVIDIA GPU is not used because this PyTorch was built without CUDA. "
+            "The README says how to install one with it."
+        )
+    return cpu(
+        f"The NVIDIA GPU is not used because it is hidden, or its driver does not support CUDA "
+        f"{torch.version.cuda}. Update the driver and check CUDA_VISIBLE_DEVICES."
+    )
+
+
+def cpu(why_not_gpu: str = "") -> Device:
+    features = torch.cpu.get_capabilities()
+    has_bf16 = bool(features.get("avx512_bf16") or features.get("amx_bf16"))
+    return Device("cpu", f"CPU, {torch.get_num_threads()} threads", has_bf16, why_not_gpu)

@@ -1,0 +1,1 @@
+"""One drag across a lesion gives its 3D mask."""

@@ -1,0 +1,81 @@
+"""A small 3D U-Net that sees a cube around the dragged line, scaled to the line's length."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+CUBE_VOXELS = 48
+WIDTHS = (16, 32, 48, 64)
+INPUT_CHANNELS = 8
+
+
+def cube_side_mm(length_mm: Tensor) -> Tensor:
+    return 1.7 * length_mm + 5
+
+
+def cube_offsets(device: torch.device | str) -> Tensor:
+    """The (z, y, x) of every voxel's centre, in a cube that runs from -0.5 to 0.5."""
+    steps = (torch.arange(CUBE_VOXELS, device=device) + 0.5) / CUBE_VOXELS - 0.5
+    return torch.stack(torch.meshgrid(steps, steps, steps, indexing="ij"), dim=-1)
+
+
+def network_input(hu: Tensor, half_line_mm: Tensor) -> Tensor:
+    """From cubes (n, z, y, x) centred on their lines, and each line's second half (n, zyx)."""
+    radius_mm = half_line_mm.norm(dim=1).view(-1, 1, 1, 1)
+    offsets = cube_offsets(hu.device) * (cube_side_mm(2 * radius_mm) / radius_mm)[..., None]
+    direction = functional.normalize(half_line_mm, dim=1).view(-1, 1, 1, 1, 3)
+    radial, along = offsets.norm(dim=-1), (offsets * direction).sum(dim=-1).abs()
+    across_squared = (radial**2 - along**2).clamp(min=0)
+
+    # Density relative to the lesion's own middle shows a faint liver lesion as clearly as a nodule.
+    middle = (radial < 0.4).float()
+    count = middle.sum(dim=(1, 2, 3), keepdim=True).clamp(min=1)
+    relative = hu - (hu * middle).sum(dim=(1, 2, 3), keepdim=True) / count
+    shell = relative.abs().where((radial > 1) & (radial < 1.4), torch.nan).flatten(1)[:, ::7]
+    contrast = shell.nanmedian(dim=1).values.nan_to_num(0).view(-1, 1, 1, 1) + 10
+    channels = [
+        (hu.clamp(-1024, 600) + 400) / 500,
+        (hu.clamp(-150, 250) - 50) / 100,
+        torch.tanh(relative / 60),
+        (relative / contrast).clamp(-3, 3),
+        radial.clamp(max=2) - 1,
+        torch.exp(-20 * (across_squared + (along - 1).clamp(min=0) ** 2)),
+        torch.exp(-10 * (across_squared + (along - 1) ** 2)),
+        torch.log(radius_mm / 8).expand_as(hu),
+    ]
+    return torch.stack(channels, dim=-1).movedim(-1, 1)
+
+
+def _block(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv3d(inputs, outputs, 3, stride, padding=1, bias=False),
+        nn.BatchNorm3d(outputs),
+        nn.ReLU(inplace=True),
+    )
+
+
+class OutlineNetwork(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        levels = list(zip(WIDTHS, WIDTHS[1:], strict=False))
+        self.first = _block(INPUT_CHANNELS, WIDTHS[0])
+        self.downs = nn.ModuleList(nn.Sequential(_block(a, b, 2), _block(b, b)) for a, b in levels)
+        self.bottom = _block(WIDTHS[-1], WIDTHS[-1])
+        self.ups = nn.ModuleList(nn.ConvTranspose3d(b, a, 2, 2) for a, b in levels[::-1])
+        self.merges = nn.ModuleList(
+            nn.Sequential(_block(a, a), _block(a, a)) for a, _ in levels[::-1]
+        )
+        self.last = nn.Conv3d(WIDTHS[0], 1, 1)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        """The logit that each voxel of each cube is lesion."""
+        features, skips = self.first(inputs), []
+        for down in self.downs:
+            skips.append(features)
+            features = down(features)
+        features = features + self.bottom(features)
+        for up, merge in zip(self.ups, self.merges, strict=True):
+            features = merge(up(features) + skips.pop())
+        return self.last(features)[:, 0].float()  # type: ignore[no-any-return]
