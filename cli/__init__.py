@@ -1,0 +1,1 @@
+"""The candor command: parses, calls, prints."""

@@ -1,0 +1,89 @@
+"""The `candor` command."""
+
+from __future__ import annotations
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cli import cohorts, models, scans
+from cli.output import Json, printable, show
+from core.errors import InputError
+
+app = typer.Typer(
+    help="A CT lesion classifier that says when it does not know. Research use only.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # Its tracebacks can print patient data.
+    rich_markup_mode=None,
+)
+app.add_typer(scans.app)
+app.add_typer(cohorts.app, name="cohort")
+app.add_typer(models.app)
+app.add_typer(models.runs, name="run")
+
+Kind = StrEnum("Kind", ["cohort", "model", "patient", "run", "scan", "lesion"])
+Which = Annotated[str, typer.Argument(help="Its name; for a run, scan or lesion, its number.")]
+
+
+@app.command("app")
+def dashboard(
+    context: typer.Context,
+    port: Annotated[int, typer.Option(min=1, max=65535)] = 8501,
+    browser: Annotated[bool, typer.Option(help="Open it in a browser.")] = True,
+) -> None:
+    """Start the dashboard on 127.0.0.1."""
+    from streamlit.web import cli as streamlit
+
+    options = [f"--server.port={port}", *["--server.headless=true"] * (not browser)]
+    streamlit.main(["run", str(context.obj / "app.py"), *options], prog_name="streamlit")
+
+
+@app.command("list")
+def list_everything(as_json: Json = False) -> None:
+    """List the cohorts, models, runs and scans in the workspace."""
+    from workflows.cohorts import cohort_names
+    from workflows.runs import list_runs
+    from workflows.scans import scan_titles
+    from workflows.stored_models import model_names
+
+    cohort_list, model_list = cohort_names(), model_names()
+    runs = [{"run": run, "name": name, "state": state} for run, name, state in list_runs()]
+    scan_list = [{"scan": scan, "title": title} for scan, title in scan_titles().items()]
+    show(
+        as_json,
+        {"cohorts": cohort_list, "models": model_list, "runs": runs, "scans": scan_list},
+        f"Cohorts: {', '.join(cohort_list) or 'none'}",
+        f"Models: {', '.join(model_list)}",
+        runs,
+        scan_list[:20],
+        f"... and {len(scan_list) - 20} more scans; --json lists all." * (len(scan_list) > 20),
+    )
+
+
+@app.command()
+def rename(kind: Kind, which: Which, new_name: str) -> None:
+    """Rename anything in the workspace."""
+    from workflows import housekeeping
+
+    housekeeping.rename(kind, which, new_name)
+
+
+@app.command()
+def delete(kind: Kind, which: Which) -> None:
+    """Delete anything in the workspace, for good."""
+    from workflows import housekeeping
+
+    housekeeping.remove(kind, which)
+
+
+def main(root: Path) -> None:
+    """`root` is the folder that holds app.py."""
+    try:
+        app(obj=root, prog_name="candor")
+    except (InputError, OSError) as error:
+        print(f"candor: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,174 @@
+"""Commands that train, evaluate and apply models."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cli.output import Json, SeriesId, progress_bar, show
+from cli.scans import Line, line_ends_mm
+from core.errors import InputError
+from core.recipe import DEFAULT_METHOD, METHODS, recipe_for
+
+if TYPE_CHECKING:
+    from core.reporting.answers import Answer
+
+app = typer.Typer()
+runs = typer.Typer(help="Stop and resume runs.", no_args_is_help=True)
+ErrorLimit = Annotated[float, typer.Option(help="The most error among unflagged cases.")]
+MissedLimit = Annotated[float, typer.Option(help="The most diseased cases to pass as healthy.")]
+
+
+@app.command()
+def train(
+    cohort: str,
+    name: Annotated[str, typer.Option(metavar="MODEL")],
+    method: Annotated[str, typer.Option(help=", ".join(METHODS))] = DEFAULT_METHOD,
+    split: Annotated[str, typer.Option(help="Folds never share a patient.")] = "grouped",
+    seed: int | None = None,
+    folds: int | None = None,
+    epochs: int | None = None,
+    lambda_rule: Annotated[str | None, typer.Option(help="budget or follow-loss")] = None,
+    hinted_share: float | None = None,
+    cooldown_epochs: int | None = None,
+    error_limit: ErrorLimit = 0.05,
+    missed_disease_limit: MissedLimit = 0.05,
+    as_json: Json = False,
+) -> None:
+    """Train a model and print its held-out figures. The run goes on after Ctrl-C."""
+    from core.calibration.flags import Limits
+    from workflows.runs import start_run
+
+    if split != "grouped":
+        raise InputError(f"A lesion cohort has no {split} split. Use --split grouped.")
+    recipe = recipe_for(
+        method,
+        seed=seed,
+        folds=folds,
+        epochs=epochs,
+        lambda_rule=lambda_rule,
+        hinted_share=hinted_share,
+        cooldown_epochs=cooldown_epochs,
+    )
+    _follow(
+        start_run(cohort, name, method, recipe, Limits(error_limit, missed_disease_limit)), as_json
+    )
+
+
+@runs.command()
+def stop(run: int) -> None:
+    """Stop a run. It keeps its finished epochs."""
+    from workflows.runs import stop_run
+
+    stop_run(run)
+
+
+@runs.command()
+def resume(run: int, as_json: Json = False) -> None:
+    """Carry on from a run's last epoch, and print its held-out figures."""
+    from workflows.runs import resume_run
+
+    resume_run(run)
+    _follow(run, as_json)
+
+
+@app.command()
+def evaluate(
+    model: Annotated[str | None, typer.Argument()] = None,
+    cohort: Annotated[str | None, typer.Option(help="Other cases than its held-out ones.")] = None,
+    predictions: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="Any system's predictions.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Print accuracy, calibration and flag figures, with patient-level 95% intervals."""
+    from core.reporting import sentences
+    from workflows.evaluations import evaluate_model, evaluate_table
+
+    if model and not predictions:
+        report = evaluate_model(model, cohort)
+    elif predictions and not (model or cohort):
+        report = evaluate_table(predictions)
+    else:
+        raise InputError("Give either a MODEL or --predictions TABLE.")
+    result = asdict(report)
+    show(
+        as_json,
+        result.pop("evaluation") | result,
+        *report.summary,
+        sentences.metric_rows(report.evaluation),
+    )
+
+
+@app.command()
+def limits(
+    model: str, error: ErrorLimit = 0.05, missed_disease: MissedLimit = 0.05, as_json: Json = False
+) -> None:
+    """Change a model's flag limits, without training again."""
+    from core.calibration.flags import Limits
+    from workflows.stored_models import set_limits
+
+    evaluate(set_limits(model, Limits(error, missed_disease)), as_json=as_json)
+
+
+@app.command()
+def predict(
+    model: str,
+    scan: Annotated[Path | None, typer.Argument(help="A file, a folder or a zip.")] = None,
+    mask: Annotated[Path | None, typer.Option(help="The lesions to assess.")] = None,
+    line: Line = None,
+    cohort: Annotated[str | None, typer.Option(help="Every case of a cohort.")] = None,
+    series: SeriesId = None,
+    as_json: Json = False,
+) -> None:
+    """Answer for each lesion, with a calibrated probability and a flag."""
+    from core.reporting.sentences import about_model, percent
+    from workflows.predictions import predict_cohort, predict_files
+    from workflows.stored_models import get_model
+
+    chosen = get_model(model).model
+    answered: list[tuple[dict[str, str], Answer]]
+    if cohort and not (scan or mask or line):
+        answered = [
+            ({"name": case.name, "patient": case.patient, "label": case.label}, case.answer)
+            for case in predict_cohort(chosen, cohort)
+        ]
+    elif scan and not cohort and bool(mask) != bool(line):
+        found = predict_files(chosen, scan, series, mask or line_ends_mm(line or ""))
+        answered = [({"name": name}, answer) for name, answer in found]
+    else:
+        raise InputError(
+            "This model assesses an outlined lesion. Give a SCAN with either --mask or --line, "
+            "or else --cohort."
+        )
+    rows = [
+        {
+            **{key.title(): value for key, value in case.items()},
+            "Flag": answer.flag,
+            "Prediction": "none"
+            if answer.flag == "unfamiliar"
+            else f"{answer.prediction} ({percent(max(answer.probabilities.values()))})",
+            "Why": " ".join(answer.reasons),
+        }
+        for case, answer in answered
+    ]
+    about, synthetic = about_model(chosen), chosen.card.meaning.synthetic
+    cases = [case | asdict(answer) for case, answer in answered]
+    result = {"model": model, "about": about, "synthetic": synthetic, "cases": cases}
+    show(as_json, result, rows, *(f"{topic.title()}: {text}" for topic, text in about.items()))
+
+
+def _follow(run_id: int, as_json: bool) -> None:
+    from workflows.runs import run_status, wait_for_run
+
+    try:
+        with progress_bar() as progress:
+            name = wait_for_run(run_id, progress)
+    except KeyboardInterrupt:
+        typer.echo(f"The run goes on. To stop it: candor run stop {run_id}", err=True)
+        raise
+    typer.echo(f"Trained on {run_status(run_id).device}", err=True)
+    evaluate(name, as_json=as_json)

@@ -1,0 +1,111 @@
+"""Commands on one scan. Each imports what it needs when it runs, so that --help is instant."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cli.output import Json, ScanPath, SeriesId, show
+from core.errors import InputError
+
+if TYPE_CHECKING:
+    from core.imaging.mask import Mask
+    from core.imaging.volume import Volume
+
+app = typer.Typer()
+Line = Annotated[
+    str | None,
+    typer.Option(metavar="X1,Y1,Z1,X2,Y2,Z2", help="The ends of the lesion's long axis (LPS, mm)."),
+]
+
+
+@app.command()
+def inspect(scan: ScanPath, series: SeriesId = None, as_json: Json = False) -> None:
+    """List the CT series in a file, folder or zip, and what was skipped."""
+    from workflows.scan_files import inspect_scan
+
+    found, skipped = inspect_scan(scan, series)
+    rows = [
+        {
+            "Series": s.id,
+            "Description": s.description,
+            "Size": " x ".join(map(str, s.size)),
+            "Spacing, mm": " x ".join(f"{mm:.4g}" for mm in s.spacing_mm),
+            "HU": "{} to {}".format(*s.hu_range),
+            "Notes": " ".join(s.notes),
+        }
+        for s in found
+    ]
+    left_out = [{"Skipped": item.what, "Reason": item.reason} for item in skipped]
+    show(as_json, {"series": found, "skipped": skipped}, rows, left_out)
+
+
+@app.command()
+def convert(
+    scan: ScanPath,
+    out: Annotated[Path, typer.Argument(help="A .nii, .nii.gz, .nrrd or .mha file.")],
+    series: SeriesId = None,
+    as_json: Json = False,
+) -> None:
+    """Write the volume as Candor reads it: Hounsfield units, upright, axes in LPS order."""
+    from workflows.scan_files import convert_scan
+
+    notes = convert_scan(scan, series, out)
+    show(as_json, {"out": str(out), "notes": notes}, f"Wrote {out}.", *notes)
+
+
+@app.command()
+def measure(
+    scan: ScanPath,
+    mask: Annotated[Path, typer.Argument(help="NIfTI, NRRD, DICOM SEG, RTSTRUCT or mask slices.")],
+    series: SeriesId = None,
+    as_json: Json = False,
+) -> None:
+    """Measure every lesion in a mask."""
+    from workflows.scan_files import load_lesions, load_scan
+
+    volume = load_scan(scan, series).volume
+    _show_measurements(volume, load_lesions(mask, volume), as_json)
+
+
+@app.command()
+def outline(
+    scan: ScanPath,
+    line: Line,
+    out: Annotated[Path, typer.Option(metavar="MASK", help="A volume file, or .dcm for a SEG.")],
+    series: SeriesId = None,
+    as_json: Json = False,
+) -> None:
+    """Outline the lesion along a line, write its mask and measure it."""
+    from workflows.scan_files import outline_to_file
+
+    volume, lesions = outline_to_file(scan, series, line_ends_mm(line or ""), out)
+    _show_measurements(volume, lesions, as_json)
+
+
+def line_ends_mm(text: str) -> list[list[float]]:
+    try:
+        x1, y1, z1, x2, y2, z2 = map(float, text.split(","))
+    except ValueError as error:
+        raise InputError(f"--line is {text}. Give six numbers: X1,Y1,Z1,X2,Y2,Z2.") from error
+    return [[x1, y1, z1], [x2, y2, z2]]
+
+
+def _show_measurements(volume: Volume, lesions: list[tuple[str, Mask]], as_json: bool) -> None:
+    from core.imaging.measuring import measure as measure_lesion
+
+    measured = [(name, measure_lesion(volume, mask)) for name, mask in lesions]
+    rows = [
+        {
+            "Lesion": name,
+            "Long axis, mm": f"{m.long_axis_mm:.1f}",
+            "Short axis, mm": f"{m.short_axis_mm:.1f}",
+            "Volume, mL": f"{m.volume_ml:.2f}",
+            "HU, mean ± SD": f"{m.mean_hu:.0f} ± {m.sd_hu:.0f}",
+        }
+        for name, m in measured
+    ]
+    show(as_json, {"lesions": [{"name": name, **asdict(m)} for name, m in measured]}, rows)

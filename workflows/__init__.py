@@ -1,0 +1,1 @@
+"""One function a user action, for the pages and the command alike."""

@@ -1,0 +1,272 @@
+"""Making a cohort: read its cases into a draft, let the user look, then save it."""
+
+from __future__ import annotations
+
+import secrets
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from itertools import groupby
+from pathlib import Path
+
+from safetensors.numpy import save
+from sqlalchemy import select
+
+from core.cohorts import phantoms
+from core.cohorts.cases import Cases
+from core.cohorts.columns import Columns, find_tables, guess_columns
+from core.cohorts.joining import Leftovers, join
+from core.cohorts.lesion_case import PREPROCESSING_VERSION, lesion_case
+from core.cohorts.meaning import Meaning, choose_classes, one_spelling
+from core.cohorts.rows import Row, lesions_of_row, read_rows, resolve_paths
+from core.cohorts.tables import Table, is_table
+from core.errors import InputError
+from core.imaging.discovery import Contents, discover
+from core.imaging.mask import Mask
+from core.imaging.pictures import lesion_picture
+from core.imaging.volume import Volume
+from core.progress import Progress, silent
+from core.workspace.home import Staging, open_workspace
+from core.workspace.lesions import add_lesion, current_revision
+from core.workspace.names import by_id, first_free, unused_name
+from core.workspace.scans import StagedScan, load_volume, stage_scan, store_scan
+from core.workspace.schema import Case, Cohort, CohortVersion, Lesion, MaskRevision
+from workflows.incoming import Incoming, stage_series
+
+SYNTHETIC_PATIENTS = 240
+
+
+@dataclass(frozen=True, eq=False)
+class DraftCase:
+    """`source` is a scan on its way in, or the id of a mask that is already in the workspace."""
+
+    patient: str
+    name: str
+    label: str
+    source: StagedScan | int
+    mask: Mask
+    arrays: Cases
+    picture: bytes
+    cells: dict[str, str]
+
+
+@dataclass
+class Draft:
+    staging: Staging = field(default_factory=lambda: open_workspace().stage())
+    cases: list[DraftCase] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    synthetic: bool = False
+    _names_by_digest: dict[bytes, str] = field(default_factory=dict)
+
+    def add(
+        self, row: Row, name: str, volume: Volume, mask: Mask, source: StagedScan | int
+    ) -> None:
+        arrays = lesion_case(volume, mask)
+        # One lesion twice could land in two folds, and be scored by a network that saw it.
+        if twin := self._names_by_digest.get(arrays.digests.tobytes()):
+            raise InputError(f"It is the very same lesion as {twin}. Remove one of them.")
+        self._names_by_digest[arrays.digests.tobytes()] = f"{name} of patient {row.patient}"
+        picture = lesion_picture(volume, mask)
+        self.cases.append(
+            DraftCase(row.patient, name, row.label, source, mask, arrays, picture, row.cells)
+        )
+
+    @property
+    def labels(self) -> list[str]:
+        return one_spelling([case.label for case in self.cases])
+
+
+class CohortSource:
+    """A table, and the files it is about."""
+
+    def __init__(self, incoming: Incoming) -> None:
+        self.incoming = incoming
+        self.root = (
+            incoming.root.parent
+            if is_table(incoming.root) and incoming.root.is_file()
+            else incoming.root
+        )
+        self.tables = find_tables(incoming.root)
+        self.leftovers = Leftovers([], [])
+        self._contents: Contents | None = None
+
+    def table(self, name: str | None = None) -> tuple[Path, Table]:
+        named = [
+            found for found in self.tables if (name or "").casefold() in found[1].name.casefold()
+        ]
+        named = [found for found in named if found[1].name == name] or named
+        if len(named) != 1:
+            listing = ", ".join(table.name for _, table in self.tables)
+            raise InputError(f"Choose one table with --table. There are: {listing}.")
+        return named[0]
+
+    def rows(
+        self, table_name: str | None, columns: Columns, *, ignore_leading_zeros: bool = False
+    ) -> list[Row]:
+        """The table's rows, each with its files or its problem."""
+        path, table = self.table(table_name)
+        rows = read_rows(table, columns, ignore_leading_zeros=ignore_leading_zeros)
+        if columns.scan:
+            resolve_paths(rows, columns, path.parent, self.root if self.incoming.is_copy else None)
+            return rows
+        self._contents = self._contents or discover(self.root)
+        if not self._contents.series:
+            raise InputError(
+                f"{table.name} has no scan and mask columns, and no scan lies beside it. Name "
+                f"the columns (--scan-column, --mask-column) among {', '.join(table.header)}."
+            )
+        self.leftovers = join(
+            rows, self._contents, self.root, ignore_leading_zeros=ignore_leading_zeros
+        )
+        return rows
+
+
+def draft_from_rows(
+    rows: list[Row], *, share_outcomes: bool = False, progress: Progress = silent
+) -> Draft:
+    """Read each row's lesion, one scan in memory at a time. A bad row gets its `problem`."""
+    draft = Draft()
+    usable = [row for row in rows if not row.problem]
+    first_use = {row.scan: place for place, row in reversed(list(enumerate(usable)))}
+    usable.sort(key=lambda row: (first_use[row.scan], row.series_id))
+    patient_of_scan: dict[str, str] = {}
+    done = 0
+    for (scan, series_id), group in groupby(usable, key=lambda row: (row.scan, row.series_id)):
+        assert scan is not None
+        loaded: tuple[Volume, StagedScan] | None = None
+        for row in group:
+            progress((done := done + 1) / len(usable), f"Reading case {done} of {len(usable)}")
+            try:
+                volume, staged = loaded = loaded or stage_series(
+                    draft.staging, scan, series_id or None
+                )
+                if (owner := patient_of_scan.setdefault(staged.digest, row.patient)) != row.patient:
+                    raise InputError(f"Its scan is also that of patient {owner}. Correct the ids.")
+                for name, mask in lesions_of_row(row, volume, share_outcomes=share_outcomes):
+                    draft.add(row, name, volume, mask, staged)
+            except InputError as error:
+                row.problem = str(error)
+    draft.problems = [f"Row {row.number}: {row.problem}" for row in rows if row.problem]
+    return draft
+
+
+def draft_from_labelled_lesions(progress: Progress = silent, *, synthetic: bool = False) -> Draft:
+    """Every lesion that was given a label on the Scans screen; real ones or synthetic, never both."""
+    workspace, draft = open_workspace(), Draft(synthetic=synthetic)
+    with workspace.reading() as session:
+        lesion_ids = session.scalars(select(Lesion.id).where(Lesion.label != "")).all()
+    for done, lesion_id in enumerate(lesion_ids):
+        progress(done / len(lesion_ids), f"Reading case {done + 1} of {len(lesion_ids)}")
+        with workspace.reading() as session:
+            lesion = by_id(session, Lesion, lesion_id)
+            revision, scan = current_revision(session, lesion), lesion.scan
+            volume = load_volume(workspace, scan)
+        if revision and scan.synthetic == synthetic:
+            row = Row(done, scan.patient.name, lesion.label, {})
+            try:
+                draft.add(row, lesion.name, volume, Mask.from_bytes(revision.voxels), revision.id)
+            except InputError as error:
+                draft.problems.append(f"{lesion.name} of patient {row.patient}: {error}")
+    return draft
+
+
+def save_cohort(
+    draft: Draft,
+    name: str,
+    *,
+    order: Sequence[str] = (),
+    disease: Sequence[str] = (),
+    purpose: str = "",
+    label_meaning: str = "",
+) -> str:
+    """List the cohort, whole or not at all, and return its name."""
+    if not draft.cases:
+        raise InputError("No row gave a case. " + " ".join(draft.problems[:3]))
+    classes, diseased = choose_classes(draft.labels, order, disease)
+    meaning = Meaning(classes, diseased, purpose.strip(), label_meaning.strip(), draft.synthetic)
+    workspace = open_workspace()
+    with workspace.writing() as session:
+        cohort = Cohort(name=unused_name(session, Cohort, name), task="lesion")
+        version = CohortVersion(
+            cohort=cohort, number=1, meaning=asdict(meaning), excluded=draft.problems
+        )
+        session.add(version)
+        for case, label in zip(draft.cases, draft.labels, strict=True):
+            if isinstance(case.source, int):
+                revision = by_id(session, MaskRevision, case.source)
+            else:
+                scan = store_scan(
+                    workspace,
+                    session,
+                    case.source,
+                    case.patient,
+                    kept=False,
+                    synthetic=draft.synthetic,
+                )
+                revision = add_lesion(session, scan, case.name, case.mask)
+            session.add(
+                Case(
+                    version=version,
+                    patient=revision.lesion.scan.patient,
+                    mask=revision,
+                    name=case.name,
+                    label=classes.index(label),
+                    cells=case.cells,
+                    preprocessing_version=PREPROCESSING_VERSION,
+                    arrays=save(vars(case.arrays)),
+                    picture=case.picture,
+                )
+            )
+    draft.staging.close()
+    return cohort.name
+
+
+def draft_from_path(
+    path: Path,
+    name: str,
+    *,
+    table: str | None = None,
+    columns: Columns = Columns(),  # noqa: B008
+    skip_bad_rows: bool = False,
+    ignore_leading_zeros: bool = False,
+    share_outcomes: bool = False,
+    progress: Progress = silent,
+) -> Draft:
+    """Read a table, folder or zip without asking. Bad rows are an error unless skipped."""
+    with open_workspace().reading() as session:
+        unused_name(session, Cohort, name)
+    source = CohortSource(Incoming.from_path(path))
+    columns = guess_columns(source.table(table)[1], columns)
+    rows = source.rows(table, columns, ignore_leading_zeros=ignore_leading_zeros)
+    draft = draft_from_rows(rows, share_outcomes=share_outcomes, progress=progress)
+    if draft.problems and not skip_bad_rows:
+        shown = draft.problems[:20] + [f"... and {len(draft.problems) - 20} more."] * (
+            len(draft.problems) > 20
+        )
+        raise InputError(
+            f"{len(draft.problems)} of {len(rows)} rows cannot be used, so nothing was imported. "
+            "Correct them, or leave them out with --skip-bad-rows.\n  " + "\n  ".join(shown)
+        )
+    return draft
+
+
+def add_synthetic_cohort(
+    progress: Progress = silent, patients: int = SYNTHETIC_PATIENTS, seed: int | None = None
+) -> str:
+    draft = Draft(synthetic=True)
+    seed = secrets.randbelow(9000) + 1000 if seed is None else seed
+    counts: Counter[int] = Counter()
+    for patient, volume, mask, label in phantoms.nodule_cohort(patients, seed):
+        progress(patient / patients, f"Generating synthetic patient {patient} of {patients}")
+        counts[patient] += 1
+        row = Row(0, f"SYNTHETIC-{seed}-{patient:03}", label, {})
+        name = f"Synthetic nodule {counts[patient]}"
+        draft.add(row, name, volume, mask, stage_scan(draft.staging, volume, name))
+    with open_workspace().reading() as session:
+        name = first_free("Synthetic nodules", set(session.scalars(select(Cohort.name))))
+    return save_cohort(
+        draft,
+        name,
+        purpose="Trying Candor on generated lung nodules. It says nothing about real patients.",
+        label_meaning="A made-up rule: large or spiky nodules tend to be suspicious, calcified ones not.",
+    )

@@ -1,0 +1,84 @@
+"""Renaming and deleting anything in the workspace."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from sqlalchemy import ColumnElement, delete, exists, select
+from sqlalchemy.orm import Session
+
+from core.errors import InputError
+from core.workspace import jobs
+from core.workspace.home import open_workspace
+from core.workspace.names import by_id, by_name, clean_name, unused_name
+from core.workspace.schema import (
+    Case,
+    Cohort,
+    CohortVersion,
+    Lesion,
+    MaskRevision,
+    Patient,
+    Run,
+    Scan,
+    StoredModel,
+)  # fmt: skip
+from workflows.stored_models import SHIPPED, unused_model_name
+
+_BY_NAME = {"cohort": Cohort, "model": StoredModel, "patient": Patient}
+_BY_ID = {"run": Run, "scan": Scan, "lesion": Lesion}
+
+
+def rename(kind: str, key: str | int, name: str) -> str:
+    """Cohorts, models and patients are known by name; runs, scans and lesions by id."""
+    with open_workspace().writing() as session:
+        record = _find(session, kind, key)
+        if clean_name(name) == record.name:
+            return str(record.name)
+        if kind == "model" or (kind == "run" and record.state != jobs.DONE):
+            name = unused_model_name(session, name)
+        elif kind in _BY_NAME:
+            name = unused_name(session, type(record), name)
+        record.name = clean_name(name)
+        return str(record.name)
+
+
+def remove(kind: str, key: str | int) -> None:
+    """Models outlive their cohorts and patients, since they hold no id and no picture."""
+    workspace = open_workspace()
+    with workspace.writing() as session:
+        record = _find(session, kind, key)
+        if kind in ("scan", "lesion"):
+            _refuse_if_in_cohort(
+                session, (Lesion.scan_id if kind == "scan" else Lesion.id) == record.id
+            )
+        if kind == "patient":
+            session.execute(delete(Case).filter_by(patient_id=record.id))
+        session.execute(delete(type(record)).filter_by(id=record.id))
+        in_cohort = exists().where(
+            Case.mask_id == MaskRevision.id,
+            MaskRevision.lesion_id == Lesion.id,
+            Lesion.scan_id == Scan.id,
+        )
+        session.execute(delete(Scan).where(~Scan.kept, ~in_cohort))
+        has_scan, has_case = (exists().where(t.patient_id == Patient.id) for t in (Scan, Case))
+        session.execute(delete(Patient).where(~has_scan, ~has_case))
+    workspace.sweep()
+
+
+def _find(session: Session, kind: str, key: str | int) -> Any:
+    if kind == "model" and key in SHIPPED:
+        raise InputError(f"{key} ships with Candor, so it cannot be renamed or deleted.")
+    if kind in _BY_NAME:
+        return by_name(session, _BY_NAME[kind], str(key))  # type: ignore[type-var]
+    if not str(key).isdecimal():
+        raise InputError(f"Give the {kind}'s number, as `candor list` shows it, not {key}.")
+    return by_id(session, _BY_ID[kind], int(key))
+
+
+def _refuse_if_in_cohort(session: Session, lesions: ColumnElement[bool]) -> None:
+    users = select(Cohort.name).join(CohortVersion).join(Case).join(MaskRevision).join(Lesion)
+    if cohort := session.scalar(users.where(lesions)):
+        raise InputError(
+            f"The cohort {cohort} uses it, and a cohort never changes. Delete that cohort, or "
+            "the whole patient."
+        )

@@ -1,0 +1,76 @@
+"""Files that a user hands over: a path or an upload, with any zip unpacked."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+from typing import BinaryIO
+
+from core.errors import InputError
+from core.imaging.discovery import Series, discover, read_scan_file
+from core.imaging.mask_writing import DicomOrigin
+from core.imaging.sources import is_zip, unzip
+from core.imaging.volume import Volume
+from core.imaging.volume_files import is_volume_file, stem
+from core.workspace.home import Staging, open_workspace
+from core.workspace.scans import StagedScan, stage_scan
+
+
+@dataclass(frozen=True, eq=False)
+class Incoming:
+    """`root` is a file or a folder. A copy lasts only as long as this object does."""
+
+    root: Path
+    _staging: Staging | None = None
+
+    @property
+    def is_copy(self) -> bool:
+        return self._staging is not None
+
+    @classmethod
+    def from_path(cls, path: Path) -> Incoming:
+        path = path.expanduser()
+        if not path.exists():
+            raise InputError(f"{path} does not exist. Check the path.")
+        if not is_zip(path):
+            return cls(path.absolute())
+        staging = open_workspace().stage()
+        unzip(path, staging.folder / path.name)
+        return cls(staging.folder / path.name, staging)
+
+    @classmethod
+    def from_uploads(cls, files: Iterable[tuple[str, BinaryIO]]) -> Incoming:
+        """A name may hold folders. Zips are unpacked in place, so a table can sit beside one."""
+        staging = open_workspace().stage()
+        root = staging.folder / "upload"
+        root.mkdir()
+        for number, (name, content) in enumerate(files):
+            written = PureWindowsPath(name)
+            parts = [part for part in written.parts[bool(written.anchor) :] if part.strip(". ")]
+            path = root.joinpath(*parts)
+            if path.exists():  # Slices of two series often share their names.
+                path = root.joinpath(str(number), *parts)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            content.seek(0)
+            with path.open("wb") as file:
+                shutil.copyfileobj(content, file)
+            if is_zip(path):
+                unzip(path, path.parent)
+                path.unlink()
+        return cls(root, staging)
+
+
+def stage_series(
+    staging: Staging, scan: Path | Series, series_id: str | None = None
+) -> tuple[Volume, StagedScan]:
+    if isinstance(scan, Path) and is_volume_file(scan):
+        volume = read_scan_file(scan)
+        return volume, stage_scan(staging, volume, stem(scan), notes=volume.source.notes())
+    if isinstance(scan, Path):
+        incoming = Incoming.from_path(scan)
+        return stage_series(staging, discover(incoming.root).choose(series_id))
+    volume = scan.load()
+    origin = DicomOrigin.of(scan.dicom) if scan.dicom else None
+    return volume, stage_scan(staging, volume, scan.description, scan.date, scan.notes, origin)

@@ -1,0 +1,110 @@
+"""Working on a scan's files where they are, without adding them to the workspace."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from core.errors import InputError
+from core.imaging.discovery import Contents, Skipped, discover, read_scan_file
+from core.imaging.mask import Mask
+from core.imaging.mask_reading import read_lesions
+from core.imaging.mask_writing import DicomOrigin, write_masks
+from core.imaging.measuring import measure
+from core.imaging.volume import Volume
+from core.imaging.volume_files import is_volume_file, write_volume_file
+from workflows.incoming import Incoming
+from workflows.outlining import outline_by_line
+
+
+@dataclass(frozen=True)
+class SeriesSummary:
+    id: str
+    description: str
+    patient: str
+    date: str
+    plane: str
+    size: tuple[int, ...]
+    spacing_mm: list[float]
+    hu_range: tuple[int, int]
+    notes: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class LoadedScan:
+    volume: Volume
+    notes: list[str]
+    origin: DicomOrigin | None = None
+
+
+def inspect_scan(path: Path, series_id: str | None) -> tuple[list[SeriesSummary], list[Skipped]]:
+    incoming = Incoming.from_path(path)
+    if is_volume_file(incoming.root):
+        read_scan_file(incoming.root)  # For its more exact refusals.
+    contents = discover(incoming.root)
+    summaries = []
+    for series in [contents.choose(series_id)] if series_id else contents.series:
+        try:
+            volume = series.load()
+        except InputError as error:
+            contents.skipped.insert(0, Skipped(f"Series {series.description}", str(error)))
+            continue
+        summaries.append(
+            SeriesSummary(
+                id=series.id,
+                description=series.description,
+                patient=series.tag("PatientID"),
+                date=series.date,
+                plane=series.plane,
+                size=volume.grid.size,
+                spacing_mm=volume.grid.spacing_mm.round(6).tolist(),
+                hu_range=(int(volume.hu.min()), int(volume.hu.max())),
+                notes=series.notes,
+            )
+        )
+    if not summaries:
+        Contents(skipped=contents.skipped).choose()
+    return summaries, contents.skipped
+
+
+def load_scan(path: Path, series_id: str | None = None) -> LoadedScan:
+    incoming = Incoming.from_path(path)
+    if is_volume_file(incoming.root):
+        volume = read_scan_file(incoming.root)
+        return LoadedScan(volume, volume.source.notes())
+    series = discover(incoming.root).choose(series_id)
+    return LoadedScan(series.load(), series.notes, series.dicom and DicomOrigin.of(series.dicom))
+
+
+def load_lesions(path: Path, volume: Volume) -> list[tuple[str, Mask]]:
+    incoming = Incoming.from_path(path)
+    return read_lesions(incoming.root, volume)
+
+
+def convert_scan(path: Path, series_id: str | None, out: Path) -> list[str]:
+    _refuse_to_overwrite(path, out)
+    scan = load_scan(path, series_id)
+    write_volume_file(scan.volume.hu, scan.volume.grid, out)
+    return scan.notes
+
+
+def outline_to_file(
+    path: Path, series_id: str | None, ends_mm: list[list[float]], out: Path
+) -> tuple[Volume, list[tuple[str, Mask]]]:
+    _refuse_to_overwrite(path, out)
+    scan = load_scan(path, series_id)
+    mask = outline_by_line(scan.volume, np.array(ends_mm))
+    measure(scan.volume, mask)  # Refuses a lesion across a gap, before anything is written.
+    write_masks([("Lesion", mask)], scan.volume, scan.origin, out)
+    return scan.volume, [("Lesion", mask)]
+
+
+def _refuse_to_overwrite(scan: Path, out: Path) -> None:
+    if (
+        out.exists()
+        and out.resolve().is_relative_to(scan.resolve())
+        and (scan.is_file() or out.suffix == ".dcm")
+    ):
+        raise InputError(f"{out} is part of the scan itself. Write to another file.")

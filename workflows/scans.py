@@ -1,0 +1,151 @@
+"""Bringing scans and masks into the workspace, and taking masks out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from sqlalchemy import select
+
+from core.cohorts import phantoms
+from core.errors import InputError
+from core.imaging.discovery import MaskSource, Series
+from core.imaging.mask import Mask
+from core.imaging.mask_reading import as_lesions, read_segments
+from core.imaging.mask_writing import DicomOrigin, write_masks
+from core.imaging.measuring import Measurement, measure
+from core.imaging.volume import Volume
+from core.workspace.home import open_workspace
+from core.workspace.lesions import add_lesion, current_mask
+from core.workspace.names import by_id
+from core.workspace.scans import load_volume, stage_scan, store_scan
+from core.workspace.schema import Lesion, Patient, Scan
+from workflows.incoming import stage_series
+
+SAMPLE_PATIENT = "SYNTHETIC-SAMPLE"
+
+
+@dataclass(frozen=True, eq=False)
+class OpenLesion:
+    """`problem` says why there is no measurement."""
+
+    id: int
+    name: str
+    label: str
+    revision: int
+    mask: Mask
+    measurement: Measurement | None
+    problem: str
+
+
+@dataclass(frozen=True, eq=False)
+class OpenScan:
+    id: int
+    name: str
+    patient: str
+    date: str
+    notes: list[str]
+    synthetic: bool
+    is_dicom: bool
+    volume: Volume
+    lesions: list[OpenLesion]
+
+
+def scan_titles() -> dict[int, str]:
+    """Every scan, newest first; those that came with a cohort last."""
+    query = select(Scan.id, Patient.name, Scan.date, Scan.name).join(Patient)
+    with open_workspace().reading() as session:
+        rows = session.execute(query.order_by(Scan.kept.desc(), Scan.id.desc()))
+        return {scan_id: " · ".join(filter(None, words)) for scan_id, *words in rows}
+
+
+def add_scan(series: Series) -> int:
+    workspace = open_workspace()
+    staging = workspace.stage()
+    _, staged = stage_series(staging, series)
+    with workspace.writing() as session:
+        scan = store_scan(
+            workspace, session, staged, series.tag("PatientID"), kept=True, synthetic=False
+        )
+    return scan.id
+
+
+def add_sample_scan() -> int:
+    workspace = open_workspace()
+    with workspace.reading() as session:
+        if found := session.scalar(
+            select(Scan.id).join(Patient).where(Patient.name == SAMPLE_PATIENT)
+        ):
+            return found
+    staging, (volume, lesions) = workspace.stage(), phantoms.sample_chest()
+    staged = stage_scan(staging, volume, "Synthetic chest CT")
+    with workspace.writing() as session:
+        scan = store_scan(workspace, session, staged, SAMPLE_PATIENT, kept=True, synthetic=True)
+        for name, mask in lesions:
+            add_lesion(session, scan, name, mask)
+    return scan.id
+
+
+def add_masks(scan_id: int, sources: list[MaskSource]) -> list[int]:
+    """Each blob becomes a lesion, unless the scan has that very lesion. Returns their ids."""
+    opened = open_scan(scan_id)
+    segments = [segment for source in sources for segment in read_segments(source, opened.volume)]
+    lesions, ids = as_lesions(segments, opened.volume.grid), []
+    known = {lesion.mask.to_bytes(): lesion.id for lesion in opened.lesions}
+    with open_workspace().writing() as session:
+        scan = by_id(session, Scan, scan_id)
+        scan.kept = True
+        for name, mask in lesions:
+            if (stored := mask.to_bytes()) not in known:
+                revision = add_lesion(session, scan, name, mask)
+                session.flush()
+                known[stored] = revision.lesion_id
+            ids.append(known[stored])
+    return ids
+
+
+def scan_volume(scan_id: int) -> Volume:
+    workspace = open_workspace()
+    with workspace.reading() as session:
+        return load_volume(workspace, by_id(session, Scan, scan_id))
+
+
+def open_scan(scan_id: int) -> OpenScan:
+    workspace = open_workspace()
+    with workspace.reading() as session:
+        scan = by_id(session, Scan, scan_id)
+        volume, is_dicom = load_volume(workspace, scan), scan.dicom_origin is not None
+        lesions = session.scalars(select(Lesion).filter_by(scan_id=scan_id).order_by(Lesion.id))
+        masks = [(lesion, current_mask(session, lesion)) for lesion in lesions]
+    opened = [
+        OpenLesion(row.id, row.name, row.label, row.revision, mask, *_measured(volume, mask))
+        for row, mask in masks
+    ]
+    return OpenScan(
+        scan.id,
+        scan.name,
+        scan.patient.name,
+        scan.date,
+        scan.notes,
+        scan.synthetic,
+        is_dicom,
+        volume,
+        opened,
+    )
+
+
+def export_masks(scan_id: int, suffix: str) -> bytes:
+    workspace, opened = open_workspace(), open_scan(scan_id)
+    with workspace.reading() as session:
+        origin = by_id(session, Scan, scan_id).dicom_origin
+    lesions = [(lesion.name, lesion.mask) for lesion in opened.lesions if lesion.mask.inside.size]
+    staging = workspace.stage()
+    path = staging.folder / f"masks{suffix}"
+    write_masks(lesions, opened.volume, DicomOrigin(**origin) if origin else None, path)
+    return path.read_bytes()
+
+
+def _measured(volume: Volume, mask: Mask) -> tuple[Measurement | None, str]:
+    try:
+        return measure(volume, mask), ""
+    except InputError as error:
+        return None, str(error)

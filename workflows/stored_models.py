@@ -1,0 +1,101 @@
+"""The models a user can choose: those that ship, and those in the workspace."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache
+from importlib.resources import files
+from pathlib import Path
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from core.bundle import Model, read_model
+from core.calibration.flags import Limits
+from core.errors import InputError
+from core.workspace.files import new_name, write_atomically
+from core.workspace.home import Workspace, open_workspace
+from core.workspace.jobs import DONE
+from core.workspace.names import by_name, first_free, unused_name
+from core.workspace.schema import Run, StoredModel
+
+SHIPPED = ("lung-nodule",)
+
+
+@dataclass(frozen=True, eq=False)
+class NamedModel:
+    """A shipped model has no `id`, and no cases in the workspace."""
+
+    name: str
+    model: Model
+    id: int | None = None
+    case_ids: tuple[int, ...] = ()
+
+
+def shipped_path(name: str) -> Path:
+    return Path(str(files("models") / "shipped" / f"{name}.safetensors"))
+
+
+def model_names() -> list[str]:
+    """The user's own, newest first, then those that ship."""
+    with open_workspace().reading() as session:
+        return [
+            *session.scalars(select(StoredModel.name).order_by(StoredModel.id.desc())),
+            *SHIPPED,
+        ]
+
+
+def get_model(name: str) -> NamedModel:
+    if name in SHIPPED:
+        return NamedModel(name, _read(shipped_path(name)))
+    workspace = open_workspace()
+    with workspace.reading() as session:
+        stored = by_name(session, StoredModel, name, also=SHIPPED)
+        case_ids = tuple(stored.case_ids)
+    return NamedModel(stored.name, _read(workspace.home / stored.file), stored.id, case_ids)
+
+
+def taken_model_names(session: Session) -> set[str]:
+    """An unfinished run holds its name for the model it will make."""
+    unfinished = session.scalars(select(Run.name).where(Run.state != DONE))
+    return {*SHIPPED, *unfinished, *session.scalars(select(StoredModel.name))}
+
+
+def unused_model_name(session: Session, name: str) -> str:
+    name = unused_name(session, StoredModel, name)
+    if name in taken_model_names(session):
+        holder = "the model that ships with Candor" if name in SHIPPED else "an unfinished run"
+        raise InputError(f"The name {name} belongs to {holder}. Choose another name.")
+    return name
+
+
+def suggest_model_name(wanted: str) -> str:
+    with open_workspace().reading() as session:
+        return first_free(wanted[:100], taken_model_names(session))
+
+
+def write_model_file(workspace: Workspace, model: Model) -> str:
+    """Call within a write transaction, or a sweep could take the file before its row exists."""
+    file = f"models/{new_name('.safetensors')}"
+    write_atomically(workspace.home / file, model.to_bytes())
+    return file
+
+
+def set_limits(name: str, limits: Limits) -> str:
+    """Flag by other limits from now on. A shipped model is copied; returns the name to use."""
+    workspace, changed = open_workspace(), get_model(name).model.with_limits(limits)
+    with workspace.writing() as session:
+        file = write_model_file(workspace, changed)
+        if name in SHIPPED:
+            name = first_free(f"{name} (own limits)", taken_model_names(session))
+            session.add(StoredModel(name=name, file=file, case_ids=[]))
+        else:
+            by_name(session, StoredModel, name).file = file
+    workspace.sweep()
+    return name
+
+
+@lru_cache(maxsize=16)
+def _read(path: Path) -> Model:
+    """A model's file never changes: new limits get a new one."""
+    return read_model(path)
