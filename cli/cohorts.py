@@ -77,12 +77,12 @@ def add(
 
 @app.command()
 def generate(
-    patients: Annotated[int, typer.Option(min=10, max=20_000)] = 240,
+    patients: Annotated[int, typer.Option(min=10, max=20_000)] = 300,
     seed: Annotated[int | None, typer.Option(min=0)] = None,
     as_json: Json = False,
 ) -> None:
     """Generate a synthetic nodule cohort to try Candor on."""
-    from workflows.cohort_import import add_synthetic_cohort
+    from workflows.demo import add_synthetic_cohort
 
     with progress_bar() as progress:
         name = add_synthetic_cohort(progress, patients, seed)

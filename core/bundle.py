@@ -14,7 +14,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from core.calibration.evaluation import Evaluation, evaluate, free_baselines
-from core.calibration.flags import Limits
+from core.calibration.flags import USEFUL_SHARE, Limits
 from core.calibration.held_out import CrossFit, HeldOut
 from core.calibration.judge import Judge
 from core.calibration.metrics import Predictions
@@ -72,6 +72,10 @@ class Model:
     @cached_property
     def tightest_useful_limits(self) -> Limits | None:
         return self.cross_fit.tightest_useful_limits()
+
+    @property
+    def passes_usefully(self) -> bool:
+        return self.cross_fit.passing_share(self.card.limits) >= USEFUL_SHARE
 
     @property
     def class_shares(self) -> np.ndarray:

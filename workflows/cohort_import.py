@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import secrets
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import groupby
@@ -12,7 +10,6 @@ from pathlib import Path
 from safetensors.numpy import save
 from sqlalchemy import select
 
-from core.cohorts import phantoms
 from core.cohorts.cases import Cases
 from core.cohorts.columns import Columns, find_tables, guess_columns
 from core.cohorts.joining import Leftovers, join
@@ -28,12 +25,10 @@ from core.imaging.volume import Volume
 from core.progress import Progress, silent
 from core.workspace.home import Staging, open_workspace
 from core.workspace.lesions import add_lesion, current_revision
-from core.workspace.names import by_id, first_free, unused_name
-from core.workspace.scans import StagedScan, load_volume, stage_scan, store_scan
-from core.workspace.schema import Case, Cohort, CohortVersion, Lesion, MaskRevision
+from core.workspace.names import by_id, unused_name
+from core.workspace.scans import StagedScan, load_volume, store_scan
+from core.workspace.schema import Case, Cohort, CohortVersion, Lesion, MaskRevision, Scan
 from workflows.incoming import Incoming, stage_series
-
-SYNTHETIC_PATIENTS = 240
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,18 +145,22 @@ def draft_from_rows(
     return draft
 
 
-def draft_from_labelled_lesions(progress: Progress = silent, *, synthetic: bool = False) -> Draft:
-    """Every lesion that was given a label on the Scans screen; real ones or synthetic, never both."""
-    workspace, draft = open_workspace(), Draft(synthetic=synthetic)
+def draft_from_labelled_lesions(progress: Progress = silent) -> Draft:
+    """Every lesion that was given a label on the Scans screen. Synthetic ones never join real."""
+    workspace = open_workspace()
     with workspace.reading() as session:
-        lesion_ids = session.scalars(select(Lesion.id).where(Lesion.label != "")).all()
+        found = session.execute(
+            select(Lesion.id, Scan.synthetic).join(Scan).where(Lesion.label != "")
+        ).all()
+    draft = Draft(synthetic=all(synthetic for _, synthetic in found))
+    lesion_ids = [lesion_id for lesion_id, synthetic in found if synthetic == draft.synthetic]
     for done, lesion_id in enumerate(lesion_ids):
         progress(done / len(lesion_ids), f"Reading case {done + 1} of {len(lesion_ids)}")
         with workspace.reading() as session:
             lesion = by_id(session, Lesion, lesion_id)
             revision, scan = current_revision(session, lesion), lesion.scan
             volume = load_volume(workspace, scan)
-        if revision and scan.synthetic == synthetic:
+        if revision:
             row = Row(done, scan.patient.name, lesion.label, {})
             try:
                 draft.add(row, lesion.name, volume, Mask.from_bytes(revision.voxels), revision.id)
@@ -248,25 +247,3 @@ def draft_from_path(
             "Correct them, or leave them out with --skip-bad-rows.\n  " + "\n  ".join(shown)
         )
     return draft
-
-
-def add_synthetic_cohort(
-    progress: Progress = silent, patients: int = SYNTHETIC_PATIENTS, seed: int | None = None
-) -> str:
-    draft = Draft(synthetic=True)
-    seed = secrets.randbelow(9000) + 1000 if seed is None else seed
-    counts: Counter[int] = Counter()
-    for patient, volume, mask, label in phantoms.nodule_cohort(patients, seed):
-        progress(patient / patients, f"Generating synthetic patient {patient} of {patients}")
-        counts[patient] += 1
-        row = Row(0, f"SYNTHETIC-{seed}-{patient:03}", label, {})
-        name = f"Synthetic nodule {counts[patient]}"
-        draft.add(row, name, volume, mask, stage_scan(draft.staging, volume, name))
-    with open_workspace().reading() as session:
-        name = first_free("Synthetic nodules", set(session.scalars(select(Cohort.name))))
-    return save_cohort(
-        draft,
-        name,
-        purpose="Trying Candor on generated lung nodules. It says nothing about real patients.",
-        label_meaning="A made-up rule: large or spiky nodules tend to be suspicious, calcified ones not.",
-    )

@@ -53,7 +53,7 @@ def evaluate_model(name: str, cohort_name: str | None = None) -> Assessment:
         sentences.temperature_sentence(card.judge.calibration) * card.judge.calibration.hit_bound,
         f"{left_out} cases were left out: it trained on their patients." * bool(left_out),
     ]
-    if supported and card.judge.threshold is None:
+    if supported and not model.passes_usefully:
         summary.append(
             f"Limits of {sentences.limits_phrase(supported)} are supported (candor limits)."
         )

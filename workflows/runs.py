@@ -10,6 +10,7 @@ import numpy as np
 from sqlalchemy import select
 
 from core.calibration.flags import Limits
+from core.cohorts.meaning import Meaning
 from core.errors import InputError
 from core.progress import EpochReport, Progress, silent
 from core.recipe import Recipe
@@ -28,7 +29,7 @@ class RunStatus:
     id: int
     name: str
     cohort: str
-    synthetic: bool
+    meaning: Meaning
     method: str
     recipe: Recipe
     state: str
@@ -50,6 +51,13 @@ class RunStatus:
         seconds = [report.seconds for fold in self.epochs for report in fold]
         left = self.recipe.folds * self.recipe.epochs - len(seconds)
         return left * float(np.median(seconds[-20:])) if seconds else None
+
+    @property
+    def learning(self) -> str:
+        if not self.epochs:
+            return ""
+        mcc = np.mean([fold[-1].held_out_mcc for fold in self.epochs])
+        return f"Held-out MCC is {mcc:.2f} (0 is chance, 1 is perfect)."
 
     @property
     def summary(self) -> str:
@@ -76,6 +84,10 @@ class Rehearsal:
     epochs: list[int]
     case_ids: list[int]
     weights: np.ndarray
+
+    def most_rehearsed(self, count: int) -> list[int]:
+        """Over the last few epochs, which is steadier to watch than the last alone."""
+        return [self.case_ids[row] for row in (-self.weights[-3:].mean(axis=0)).argsort()[:count]]
 
 
 def start_run(cohort_name: str, name: str, method: str, recipe: Recipe, limits: Limits) -> int:
@@ -129,7 +141,7 @@ def run_status(run_id: int) -> RunStatus:
             id=run.id,
             name=run.name,
             cohort=run.version.cohort.name,
-            synthetic=meaning_of(run.version).synthetic,
+            meaning=meaning_of(run.version),
             method=run.method,
             recipe=Recipe(**run.recipe),
             state=run.state,

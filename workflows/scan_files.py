@@ -49,7 +49,7 @@ def inspect_scan(path: Path, series_id: str | None) -> tuple[list[SeriesSummary]
         try:
             volume = series.load()
         except InputError as error:
-            contents.skipped.insert(0, Skipped(f"Series {series.description}", str(error)))
+            contents.skipped.insert(0, Skipped(f"Series {series.description}", str(error), True))
             continue
         summaries.append(
             SeriesSummary(

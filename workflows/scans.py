@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from sqlalchemy import select
 
@@ -15,7 +16,7 @@ from core.imaging.mask_writing import DicomOrigin, write_masks
 from core.imaging.measuring import Measurement, measure
 from core.imaging.volume import Volume
 from core.workspace.home import open_workspace
-from core.workspace.lesions import add_lesion, current_mask
+from core.workspace.lesions import add_lesion, current_revision
 from core.workspace.names import by_id
 from core.workspace.scans import load_volume, stage_scan, store_scan
 from core.workspace.schema import Lesion, Patient, Scan
@@ -114,11 +115,17 @@ def open_scan(scan_id: int) -> OpenScan:
     with workspace.reading() as session:
         scan = by_id(session, Scan, scan_id)
         volume, is_dicom = load_volume(workspace, scan), scan.dicom_origin is not None
-        lesions = session.scalars(select(Lesion).filter_by(scan_id=scan_id).order_by(Lesion.id))
-        masks = [(lesion, current_mask(session, lesion)) for lesion in lesions]
+        rows = session.scalars(select(Lesion).filter_by(scan_id=scan_id).order_by(Lesion.id))
+        stored = [(row, current_revision(session, row)) for row in rows]
     opened = [
-        OpenLesion(row.id, row.name, row.label, row.revision, mask, *_measured(volume, mask))
-        for row, mask in masks
+        OpenLesion(
+            row.id,
+            row.name,
+            row.label,
+            row.revision,
+            *_measured(scan.id, scan.file, revision and revision.voxels),
+        )
+        for row, revision in stored
     ]
     return OpenScan(
         scan.id,
@@ -144,8 +151,13 @@ def export_masks(scan_id: int, suffix: str) -> bytes:
     return path.read_bytes()
 
 
-def _measured(volume: Volume, mask: Mask) -> tuple[Measurement | None, str]:
+@lru_cache(maxsize=32)
+def _measured(
+    scan_id: int, scan_file: str, voxels: bytes | None
+) -> tuple[Mask, Measurement | None, str]:
+    """Cached, so that a stroke on one lesion does not measure all the others again."""
+    mask = Mask.from_bytes(voxels) if voxels else Mask()
     try:
-        return measure(volume, mask), ""
+        return mask, measure(scan_volume(scan_id), mask), ""
     except InputError as error:
-        return None, str(error)
+        return mask, None, str(error)

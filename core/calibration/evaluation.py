@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.special import softmax
 
 from core.calibration.flags import CONFIDENT
 from core.calibration.held_out import HeldOut
@@ -13,7 +12,6 @@ from core.calibration.intervals import Estimate, calibration_noise, estimates, r
 from core.calibration.judge import Verdicts
 from core.calibration.metrics import (
     Predictions,
-    metrics,
     weighted_auc,
     weighted_metrics,
     weighted_spearman,
@@ -70,17 +68,6 @@ def free_baselines(held_out: HeldOut) -> dict[str, np.ndarray]:
     counts = np.bincount(held_out.labels, minlength=held_out.logits.shape[1])
     class_mix = np.tile(counts / counts.sum(), (len(held_out.labels), 1))
     return {"commonest_class": class_mix, "size_only": held_out.size_probabilities}
-
-
-def against_temperature(
-    logits: np.ndarray, bias: tuple[float, ...], like: Predictions, temperatures: np.ndarray
-) -> list[tuple[Predictions, dict[str, float]]]:
-    """The predictions of `like`'s cases, and their metrics, at each temperature."""
-    tried = [
-        Predictions(softmax(logits / t + bias, axis=1), like.labels, like.patients, like.disease)
-        for t in temperatures
-    ]
-    return [(predictions, metrics(predictions)) for predictions in tried]
 
 
 def _flag_figures(predictions: Predictions, verdicts: Verdicts) -> dict[str, Estimate]:

@@ -19,7 +19,7 @@ class _Check:
 
 _CHECKS = {
     "long_axis_mm": _Check("Its long axis is", "mm", factor=1.3),
-    "median_hu": _Check("Its density is", "HU", margin=100),
+    "median_hu": _Check("Its density is", "HU", margin=50),
     "surrounding_hu": _Check("The tissue around it measures", "HU", margin=150),
     "contrast_hu": _Check("Its contrast with its surroundings is", "HU", factor=1.5, margin=5),
     "slice_mm": _Check("The slice spacing is", "mm", factor=1.3),

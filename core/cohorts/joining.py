@@ -4,18 +4,14 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from core.cohorts.rows import Row, ask_about_zeros, names_lesion, without_leading_zeros
 from core.imaging.discovery import Contents, MaskSource, Series
-from core.imaging.grid import Grid
 from core.imaging.volume_files import stem
 
-SAME_GRID_TOLERANCE_MM = 0.2
 _ROLE_PREFIX = re.compile(
     r"^(patient|pat|pt|case|subject|sub|mask|seg|segmentation|ct|image|img)[-_ ]+"
 )
@@ -48,15 +44,18 @@ def join(
         own_masks = [contents.masks[index] for index in masks_of[row.patient]]
         named = [m for m in own_masks if names_lesion(m.name, row.lesion)]
         row.masks = list(named if len(named) == 1 else own_masks)
+        row.choices, row.needs_files = own_series, True
         if repeats[row.patient, row.lesion] > 1:
             row.problem = (
                 "Several rows are of this patient. Add a lesion column to tell them apart."
             )
+            row.is_ambiguous = True
         elif own_series and own_masks:
-            _choose_series(row, own_series)
+            _choose_series(row)
         elif alike := loosely[bool(own_series)][row.patient]:
             tag, path = (tagged_masks if own_series else tagged_series)[alike[0]]
             row.problem = ask_about_zeros(row.patient, tag or path.relative_to(root).as_posix())
+            row.is_ambiguous = True
         else:
             missing = "mask" if own_series else "scan"
             row.problem = f"No {missing} has this patient id, in its header or its folder or name."
@@ -67,29 +66,19 @@ def join(
     )
 
 
-def series_under(mask: MaskSource, candidates: Sequence[Series]) -> list[Series]:
-    """The series a mask may have been drawn on: those it names, shares a grid with, or lies in."""
-    named = [series for series in candidates if series.tag("SeriesInstanceUID") == mask.series_uid]
-    if mask.grid is None or (mask.series_uid and named):
-        return named or list(candidates)
-    middle_mm = _outline_mm(mask.grid).mean(axis=0)
-    same = [series for series in candidates if _same_grid(series.grid, mask.grid)]
-    return same or [series for series in candidates if series.grid.contains(middle_mm)]
-
-
-def _choose_series(row: Row, own_series: list[Series]) -> None:
-    if row.series_id:
-        own_series = [s for s in own_series if row.series_id in (s.id, s.tag("SeriesInstanceUID"))]
+def _choose_series(row: Row) -> None:
+    allowed = [s for s in row.choices if row.series_id in ("", s.id, s.tag("SeriesInstanceUID"))]
     masks = [mask for mask in row.masks if isinstance(mask, MaskSource)]
-    fitting = {series for mask in masks for series in series_under(mask, own_series)}
-    row.choices = [series for series in own_series if series in fitting]
-    if len(row.choices) == 1:
-        row.scan = row.choices.pop()
-    elif row.choices:
-        listing = "; ".join(f"{series.id} ({series.description})" for series in row.choices)
+    under = {series for mask in masks for series in mask.series_under(allowed)}
+    fitting = [series for series in allowed if series in under]
+    if len(fitting) == 1:
+        row.assign(fitting[0], row.masks)
+    elif fitting:
+        listing = "; ".join(f"{series.id} ({series.description})" for series in fitting)
         row.problem = (
             f"Its mask fits several series. Choose one, or add a series column: {listing}."
         )
+        row.choices, row.is_ambiguous = fitting, True
     else:
         row.problem = "Its mask misses every scan of this patient."
 
@@ -127,12 +116,3 @@ def _patient_in(name: str, known: dict[str, str]) -> str | None:
             if text[:end] in known:
                 return known[text[:end]]
     return None
-
-
-def _outline_mm(grid: Grid) -> np.ndarray:
-    return np.sort(grid.corners_mm(tuple(slice(0, n) for n in grid.shape)), axis=0)
-
-
-def _same_grid(first: Grid, second: Grid) -> bool:
-    same_extent = np.allclose(_outline_mm(first), _outline_mm(second), 0, SAME_GRID_TOLERANCE_MM)
-    return sorted(first.size) == sorted(second.size) and same_extent

@@ -27,7 +27,7 @@ class Nodule:
     def chance_suspicious(self) -> float:
         """The made-up rule behind synthetic labels: large and spiky, unless calcified."""
         size = np.log(self.diameter_mm / 12)
-        return float(expit(7 * size + 5 * (self.spiculation - 0.35) - 8 * (self.hu > 200)))
+        return float(expit(9 * size + 7 * (self.spiculation - 0.35) - 12 * (self.hu > 200)))
 
 
 def nodule_cohort(patients: int, seed: int) -> Iterator[tuple[int, Volume, Mask, str]]:
@@ -41,7 +41,7 @@ def nodule_cohort(patients: int, seed: int) -> Iterator[tuple[int, Volume, Mask,
                 spiculation=random.beta(1, 2),
                 hu=random.choice([30, -450, 500], p=[0.78, 0.14, 0.08]) + random.normal(0, 20),
             )
-            side_mm = 1.5 * nodule.diameter_mm + 14
+            side_mm = max(32, 1.5 * nodule.diameter_mm + 8)
             spacing_mm = np.array([pixel_mm, pixel_mm, slice_mm])
             grid = Grid.axial(tuple(np.ceil(side_mm / spacing_mm).astype(int).tolist()), spacing_mm)
             hu = np.full(grid.shape, LUNG_HU + random.normal(0, 30), np.float32)
@@ -74,8 +74,8 @@ def sample_chest() -> tuple[Volume, list[tuple[str, Mask]]]:
     lungs &= oval(0, -10, 24, 42) > 1
     vessels = np.full(grid.shape, LUNG_HU, np.float32)
     for side in (-1, 1):
-        for heading in random.normal([side, 0.1, 0], [0.35, 0.9, 0.8], (10, 3)):
-            _draw_vessels(vessels, grid, np.array([side * 30.0, 8, 5]), heading, 3.0, random)
+        for heading in random.normal([side, 0.1, 0], [0.35, 0.9, 0.8], (14, 3)):
+            _draw_vessels(vessels, grid, np.array([side * 30.0, 8, 5]), heading, 2.6, random)
     ribs = (np.abs(cage - 1.02) < 0.07) & (np.sin((z - 0.45 * y) / 4) > 0.35) & (y > -70)
     spine, canal = oval(0, 58, 19, 17), oval(0, 85, 13, 11)
     hu = np.full(grid.shape, -1000, np.float32)
@@ -129,16 +129,16 @@ def _draw_vessels(
     random: np.random.Generator,
 ) -> None:
     """One vessel, and its ever thinner branches."""
-    heading, length_mm = heading / np.linalg.norm(heading), 12 + 6 * radius_mm
+    heading, length_mm = heading / np.linalg.norm(heading), 15 + 5 * radius_mm
     end_mm = start_mm + heading * length_mm
     box = grid.box_around([start_mm, end_mm], radius_mm + 1)
     offsets = [at - start for at, start in zip(_coordinates_mm(grid, box), start_mm, strict=True)]
     along = sum(o * h for o, h in zip(offsets, heading, strict=True)).clip(0, length_mm)
     off_mm = np.sqrt(sum((o - along * h) ** 2 for o, h in zip(offsets, heading, strict=True)))
     hu[box] += (70 - hu[box]) * expit(2.5 * (radius_mm - off_mm))
-    if radius_mm > 0.75:
+    if radius_mm > 0.705:
         for turn in random.normal(0, 0.5, (2, 3)):
-            _draw_vessels(hu, grid, end_mm, heading + turn, radius_mm * 0.68, random)
+            _draw_vessels(hu, grid, end_mm, heading + turn, radius_mm * 0.72, random)
 
 
 def _scanned(hu: np.ndarray, random: np.random.Generator) -> np.ndarray:

@@ -23,7 +23,7 @@ from core.imaging.volume import Volume
 class Row:
     """`scan` and `masks` are paths from the table, or what a join found.
 
-    `choices` holds the series among which the user must pick, when the row is ambiguous.
+    A row that `needs_files` has no other fault; `choices` holds its patient's likely series.
     """
 
     number: int
@@ -35,7 +35,12 @@ class Row:
     scan: Path | Series | None = None
     masks: list[Path | MaskSource] = field(default_factory=list)
     problem: str = ""
+    is_ambiguous: bool = False
+    needs_files: bool = False
     choices: list[Series] = field(default_factory=list)
+
+    def assign(self, scan: Series, masks: list[Path | MaskSource]) -> None:
+        self.scan, self.masks, self.problem, self.needs_files = scan, masks, "", False
 
 
 def without_leading_zeros(patient: str) -> str:
@@ -70,7 +75,7 @@ def read_rows(table: Table, columns: Columns, *, ignore_leading_zeros: bool = Fa
         elif ignore_leading_zeros:
             row.patient = alike[0]
         elif len(alike) > 1:
-            row.problem = ask_about_zeros(*alike[:2])
+            row.problem, row.is_ambiguous = ask_about_zeros(*alike[:2]), True
     return rows
 
 

@@ -71,11 +71,26 @@ class MaskSource:
     grid: Grid | None = None
     series_uid: str | None = None
 
+    def series_under(self, candidates: list[Series]) -> list[Series]:
+        """The series it may be drawn on: those it names, shares its voxels with, or lies in."""
+        named = [s for s in candidates if s.tag("SeriesInstanceUID") == self.series_uid]
+        if named or self.grid is None:
+            return named or candidates
+        same = [series for series in candidates if series.grid.has_same_voxels(self.grid)]
+        return same or [s for s in candidates if s.grid.contains(self.grid.middle_mm)]
+
 
 @dataclass(frozen=True)
 class Skipped:
+    """A fault is a file or series that should have been usable."""
+
     what: str
     reason: str
+    is_fault: bool = False
+
+
+class _NotAScan(InputError):
+    """Nothing is wrong with the file; it is just something else."""
 
 
 @dataclass
@@ -87,7 +102,8 @@ class Contents:
     def choose(self, series_id: str | None = None) -> Series:
         """The only series, or the one named; never a silent pick among several."""
         if not self.series:
-            reasons = [f"{item.what}: {item.reason}" for item in self.skipped[:5]]
+            skipped = [item for item in self.skipped if item.is_fault] or self.skipped
+            reasons = [f"{item.what}: {item.reason}" for item in skipped[:5]]
             raise InputError(
                 "No CT volume was found. "
                 + (" ".join(reasons) or "Give DICOM files, NIfTI, NRRD or MetaImage.")
@@ -102,6 +118,17 @@ class Contents:
         listing = "".join(f"\n  {s.id}: {s.description}, {s.summary}" for s in self.series)
         problem = f"There are {len(named)} series" if named else f"There is no series {series_id}"
         raise InputError(f"{problem}. Choose one with --series:{listing}")
+
+    def masks_of(self, series: Series) -> list[MaskSource]:
+        """The masks that came with a series. Among several, those that can belong to no other."""
+        if len(self.series) == 1:
+            return self.masks
+
+        def owners(mask: MaskSource) -> list[Series]:
+            same = [s for s in self.series if mask.patient in ("", s.tag("PatientID"))]
+            return mask.series_under(same)
+
+        return [mask for mask in self.masks if owners(mask) == [series]]
 
     def best_for_lesions(self) -> Series:
         """The one to offer first: thin axial slices that cover the most."""
@@ -124,13 +151,13 @@ def read_scan_file(path: Path) -> Volume:
 def discover(root: Path) -> Contents:
     contents = Contents()
     slices: dict[tuple[str, ...], list[Frame]] = defaultdict(list)
-    refused: dict[str, list[str]] = defaultdict(list)
+    refused: dict[tuple[str, bool], list[str]] = defaultdict(list)
     for path in list_files(root):
         try:
             if is_volume_file(path):
                 _add_volume_file(contents, path, _name_within(path, root))
             elif (header := read_header(path)) is None:
-                raise InputError("Not DICOM, NIfTI, NRRD or MetaImage.")
+                raise _NotAScan("Not DICOM, NIfTI, NRRD or MetaImage.")
             elif header.get("Modality") in ("SEG", "RTSTRUCT"):
                 contents.masks.append(
                     MaskSource(stem(path), path, _patient(header), series_uid=_drawn_on(header))
@@ -140,12 +167,12 @@ def discover(root: Path) -> Contents:
                 key = (_patient(header), str(header.get("SeriesInstanceUID")))
                 slices[key] += frames_of(path, header)
         except InputError as error:
-            refused[str(error)].append(_name_within(path, root))
+            refused[str(error), not isinstance(error, _NotAScan)].append(_name_within(path, root))
     for frames in slices.values():
         _add_dicom_series(contents, frames)
-    for reason, names in refused.items():
+    for (reason, is_fault), names in refused.items():
         more = f" and {len(names) - 1} more" * (len(names) > 1)
-        contents.skipped.append(Skipped(names[0] + more, reason))
+        contents.skipped.append(Skipped(names[0] + more, reason, is_fault))
     contents.skipped += [Skipped(mask.name, "It is a mask, not a scan.") for mask in contents.masks]
     return contents
 
@@ -154,17 +181,17 @@ def _refuse_unless_ct_slice(path: Path, header: Dataset) -> None:
     kind = uid.UID(header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID", ""))
     modality = header.get("Modality")
     if kind == uid.MediaStorageDirectoryStorage:
-        raise InputError("It is a disc's index; the slices it lists are read directly.")
+        raise _NotAScan("It is a disc's index; the slices it lists are read directly.")
     if modality and modality != "CT":
-        raise InputError(f"Its modality is {modality}, not CT.")
+        raise _NotAScan(f"Its modality is {modality}, not CT.")
     if kind and kind not in _CT_CLASSES:
-        raise InputError(f"It is a screen capture, dose page or other non-slice ({kind.name}).")
+        raise _NotAScan(f"It is a screen capture, dose page or other non-slice ({kind.name}).")
     if "LOCALIZER" in (header.get("ImageType") or ()):
-        raise InputError("It is a localizer (scout view).")
+        raise _NotAScan("It is a localizer (scout view).")
     if not (header.get("Rows") and header.get("Columns")):
         raise damaged(path)
     if header.get("SamplesPerPixel", 1) != 1:
-        raise InputError("It is a colour picture.")
+        raise _NotAScan("It is a colour picture.")
 
 
 def _add_volume_file(contents: Contents, path: Path, name: str) -> None:
@@ -201,9 +228,9 @@ def _add_dicom_series(contents: Contents, frames: list[Frame]) -> None:
                 Series(series_id, name + part, folder, stack.grid, middle_hu, volume, notes)
             )
     except InputError as error:
-        contents.skipped.append(Skipped(f"Series {name}", str(error)))
+        contents.skipped.append(Skipped(f"Series {name}", str(error), True))
     except (ValueError, TypeError):  # A number in a header that is not a number.
-        contents.skipped.append(Skipped(f"Series {name}", str(damaged(first_path))))
+        contents.skipped.append(Skipped(f"Series {name}", str(damaged(first_path)), True))
 
 
 def _drawn_on(header: Dataset) -> str | None:

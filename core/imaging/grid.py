@@ -15,6 +15,8 @@ from numpy.typing import ArrayLike
 PLANE_NAMES = ("sagittal", "coronal", "axial")
 """The plane that lies across each of the axes x, y and z."""
 
+SAME_GRID_TOLERANCE_MM = 0.2
+
 Box = tuple[slice, ...]
 
 
@@ -70,6 +72,19 @@ class Grid:
         """The eight outer corners of a box of voxels."""
         ends = [(part.start - 0.5, part.stop - 0.5) for part in box[::-1]]
         return self.to_mm(list(product(*ends)))
+
+    @property
+    def middle_mm(self) -> np.ndarray:
+        return self.to_mm((np.array(self.size) - 1) / 2)
+
+    def has_same_voxels(self, other: Grid) -> bool:
+        """In whatever order the two store them."""
+        own, others = (
+            np.sort(grid.corners_mm(tuple(slice(0, n) for n in grid.shape)), axis=0)
+            for grid in (self, other)
+        )
+        is_alike = np.allclose(own, others, rtol=0, atol=SAME_GRID_TOLERANCE_MM)
+        return is_alike and sorted(self.size) == sorted(other.size)
 
     def nearest_patient_axes(self) -> tuple[int, ...]:
         """For each of left, posterior and superior, the grid axis that runs closest to it."""

@@ -94,10 +94,9 @@ def place(drawn: Mask, drawn_on: Stack, grid: Grid) -> Mask:
     points_mm = drawn_on.point_of(index[:, :2], index[:, 2])
     share_off_scan = 1 - grid.contains(points_mm).mean()
     if share_off_scan > MAX_SHARE_OFF_SCAN:
-        middle_mm = grid.to_mm((np.array(grid.size) - 1) / 2)
         raise InputError(
             f"The mask misses the scan: {share_off_scan:.0%} of it lies outside. The mask is "
-            f"centred at {_point(points_mm.mean(axis=0))} and the scan at {_point(middle_mm)} "
+            f"centred at {_point(points_mm.mean(axis=0))} and the scan at {_point(grid.middle_mm)} "
             "(LPS, mm). Choose the scan it was drawn on, and export it with its geometry."
         )
     longest_step_mm = np.diff(drawn_on.depths_mm).max(initial=drawn_on.lone_thickness_mm)

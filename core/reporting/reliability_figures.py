@@ -1,0 +1,212 @@
+"""Figures of how far a model's probabilities can be believed."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from html import escape
+
+import numpy as np
+from plotly.graph_objects import Figure
+from scipy.special import softmax
+
+from core.bundle import Model
+from core.calibration.diagram import Bins, reliability_bins, roc_points
+from core.calibration.metrics import BINS, Predictions, metrics
+from core.reporting.style import BLUE, GREY, GRID, ORANGE, TEXT, Json, axis, figure, line
+
+_TEMPERATURE_STEPS = 15
+_TEMPERATURE_TICKS = [0.02, 0.05, 0.1, 0.25, 0.5, 1, 2, 4, 10, 50, 250]
+_PERCENT = {"tickformat": ".0%"}
+
+
+def reliability_diagram(model: Model, of_class: int | None) -> Figure:
+    """Before and after calibration, with each bin's count underneath."""
+    before = _with_logits(model, model.held_out.logits)
+    shown = [
+        (reliability_bins(before, of_class), "Before calibration", ORANGE, "diamond-open"),
+        (reliability_bins(model.predictions, of_class), "After calibration", BLUE, "circle"),
+    ]
+    start = _lowest_probability(model, of_class)
+    traces = [_diagonal(start)]
+    for bins, name, colour, symbol in shown:
+        traces += _band_and_curve(bins, name, colour, symbol)
+        counts = {"type": "bar", "y": bins.counts, "text": bins.counts, "yaxis": "y2", "name": name}
+        traces.append(
+            counts
+            | {
+                "x": (
+                    (np.minimum(np.floor(np.multiply(bins.stated, BINS)), BINS - 1) + 0.5) / BINS
+                ).tolist(),
+                "marker": {"color": colour, "pattern": {"shape": "/" * (colour == ORANGE)}},
+                "textposition": "outside",
+                "textfont": {"size": 11},
+                "cliponaxis": False,
+                "showlegend": False,
+                "legendgroup": name,
+            }
+        )
+    return figure(
+        traces,
+        height=440,
+        xaxis=axis("Probability it stated", range=[start - 0.04, 1.01], anchor="y2", **_PERCENT),
+        yaxis=axis(_observed_title(of_class), range=[-0.02, 1.03], domain=[0.27, 1], **_PERCENT),
+        yaxis2=axis("Cases", domain=[0, 0.17], showticklabels=False, showgrid=False),
+    )
+
+
+def temperature_explorer(model: Model, of_class: int | None) -> Figure:
+    """Every position of the slider is a ready frame, so the diagram moves during the drag."""
+    calibration, steps = (
+        model.card.judge.calibration,
+        np.arange(-_TEMPERATURE_STEPS, _TEMPERATURE_STEPS + 1),
+    )
+    fitted = calibration.temperature
+    temperatures = (
+        fitted * max(4, 1.2 * fitted, 1.2 / fitted) ** (steps / _TEMPERATURE_STEPS)
+    ).tolist()
+    tried = [
+        _with_logits(model, model.held_out.logits / t + calibration.bias) for t in temperatures
+    ]
+    scores = [metrics(predictions) for predictions in tried]
+    panels = {"nll": {"xaxis": "x2", "yaxis": "y2"}, "ece": {"xaxis": "x2", "yaxis": "y3"}}
+
+    def moving(step: int) -> list[Json]:
+        marker = {"type": "scatter", "mode": "markers", "marker": {"size": 11, "color": ORANGE}}
+        return [
+            *_band_and_curve(reliability_bins(tried[step], of_class), "At this temperature", BLUE),
+            *(
+                marker | {"x": [temperatures[step]], "y": [scores[step][name]]} | at
+                for name, at in panels.items()
+            ),
+        ]
+
+    start = _lowest_probability(model, of_class)
+    curves = [
+        line(temperatures, [s[name] for s in scores], name, BLUE, **at)
+        for name, at in panels.items()
+    ]
+    at_once = {
+        "mode": "immediate",
+        "frame": {"duration": 0, "redraw": False},
+        "transition": {"duration": 0},
+    }
+    slider = {
+        "active": _TEMPERATURE_STEPS,
+        "currentvalue": {"prefix": "Drag the temperature: T = "},
+        "pad": {"t": 50},
+        "bgcolor": ORANGE,
+        "tickcolor": GREY,
+        "steps": [
+            {"label": f"{t:.2f}", "method": "animate", "args": [[str(step)], at_once]}
+            for step, t in enumerate(temperatures)
+        ],
+    }
+    mark = {
+        "type": "line",
+        "xref": "x2",
+        "yref": "paper",
+        "x0": fitted,
+        "x1": fitted,
+        "y0": 0,
+        "y1": 1,
+    }
+    note = {"xref": "x2", "yref": "paper", "x": np.log10(fitted), "y": 1, "yanchor": "bottom"}
+    return figure(
+        [*moving(_TEMPERATURE_STEPS), _diagonal(start), *curves],
+        height=470,
+        frames=[
+            {"name": str(i), "data": moving(i), "traces": [0, 1, 2, 3]} for i in range(len(tried))
+        ],
+        showlegend=False,
+        sliders=[slider],
+        shapes=[mark | {"line": {"color": TEXT, "dash": "dot", "width": 1}}],
+        annotations=[note | {"text": f"Fitted T = {fitted:.2f}", "showarrow": False}],
+        xaxis=axis(
+            "Probability it stated", domain=[0, 0.5], range=[start - 0.04, 1.01], **_PERCENT
+        ),
+        yaxis=axis(_observed_title(of_class), range=[-0.02, 1.03], **_PERCENT),
+        xaxis2=axis("Temperature", domain=[0.6, 1], type="log", anchor="y3", tickvals=_TEMPERATURE_TICKS),
+        yaxis2=axis("Log loss", domain=[0.55, 1], anchor="x2"),
+        yaxis3=axis("ECE", domain=[0, 0.45], anchor="x2", rangemode="tozero", **_PERCENT),
+    )
+
+
+def roc_figure(model: Model) -> Figure:
+    size_only = replace(model.predictions, probabilities=model.held_out.size_probabilities)
+    return figure(
+        [
+            line([0, 1], [0, 1], "Chance", GREY, "dot"),
+            line(*roc_points(size_only), "Size alone", ORANGE, "dash"),
+            line(*roc_points(model.predictions), "Model", BLUE),
+        ],
+        height=400,
+        xaxis=axis("False positive rate", range=[-0.01, 1], **_PERCENT),
+        yaxis=axis("Sensitivity", range=[0, 1.01], **_PERCENT),
+    )
+
+
+def confusion_figure(model: Model) -> Figure:
+    classes, predictions = model.card.meaning.classes, model.predictions
+    counts = np.zeros((len(classes), len(classes)), int)
+    np.add.at(counts, (predictions.labels, predictions.predicted), 1)
+    ticks = {
+        "tickvals": list(range(len(classes))),
+        "ticktext": [escape(name) for name in classes],
+        "showgrid": False,
+    }
+    cells = {"type": "heatmap", "z": counts.tolist(), "texttemplate": "%{z}", "xgap": 3, "ygap": 3}
+    return figure(
+        [
+            cells
+            | {
+                "colorscale": [[0, GRID], [1, "#2f81c4"]],
+                "showscale": False,
+                "textfont": {"size": 18},
+                "hoverinfo": "skip",
+            }
+        ],
+        height=400,
+        xaxis=axis("Prediction", **ticks),
+        yaxis=axis("Label", autorange="reversed", **ticks),
+    )
+
+
+def _with_logits(model: Model, logits: np.ndarray) -> Predictions:
+    return replace(model.predictions, probabilities=softmax(logits, axis=1))
+
+
+def _lowest_probability(model: Model, of_class: int | None) -> float:
+    return 1 / len(model.card.meaning.classes) if of_class is None else 0
+
+
+def _observed_title(of_class: int | None) -> str:
+    return "How often it was right" if of_class is None else "How often it was that class"
+
+
+def _diagonal(start: float) -> Json:
+    return line([start, 1], [start, 1], "Perfect", GREY, "dot", hoverinfo="skip")
+
+
+def _band_and_curve(bins: Bins, name: str, colour: str, symbol: str = "circle") -> list[Json]:
+    red, green, blue = bytes.fromhex(colour[1:])
+    band = {
+        "type": "scatter",
+        "mode": "none",
+        "x": bins.stated + bins.stated[::-1],
+        "y": bins.high + bins.low[::-1],
+        "fill": "toself",
+        "fillcolor": f"rgba({red}, {green}, {blue}, {0.2 if colour == BLUE else 0.09})",
+        "hoverinfo": "skip",
+        "showlegend": False,
+        "legendgroup": name,
+    }
+    curve = line(
+        bins.stated, bins.observed, name, colour, "solid" if colour == BLUE else "dash"
+    ) | {
+        "mode": "lines+markers",
+        "marker": {"symbol": symbol, "size": 8},
+        "customdata": bins.counts,
+        "hovertemplate": "Stated %{x:.0%}, observed %{y:.0%} of %{customdata} cases<extra></extra>",
+        "legendgroup": name,
+    }
+    return [band, curve]

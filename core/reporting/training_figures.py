@@ -1,0 +1,76 @@
+"""Figures of a run as it goes."""
+
+from __future__ import annotations
+
+import numpy as np
+from plotly.graph_objects import Figure
+
+from core.progress import EpochReport
+from core.reporting.style import BLUE, GREY, ORANGE, axis, figure, line
+
+MAX_HEAT_MAP_CASES = 1000
+_PANELS = {
+    "Loss": {
+        "training_loss": ("Training", ORANGE, "dash"),
+        "held_out_loss": ("Held out", BLUE, "solid"),
+    },
+    "MCC": {"held_out_mcc": ("Held out", BLUE, "solid")},
+    "Confidence": {
+        "confidence_right": ("When right", BLUE, "solid"),
+        "confidence_wrong": ("When wrong", ORANGE, "dash"),
+    },
+    "Lambda": {"hint_price": ("Price of a hint", BLUE, "solid")},
+}
+
+
+def learning_curves(
+    folds: list[list[EpochReport]], shown: int, epochs: int, with_lambda: bool
+) -> list[Figure]:
+    """One figure a panel: the shown fold in colour, the others faint behind it."""
+    figures = []
+    for title, series in list(_PANELS.items())[: 4 if with_lambda else 3]:
+        traces = []
+        for number in sorted(range(len(folds)), key=lambda number: number == shown):
+            for field, (name, colour, dash) in series.items():
+                x, y = [r.epoch for r in folds[number]], [getattr(r, field) for r in folds[number]]
+                faint = {"opacity": 0.3, "showlegend": False, "hoverinfo": "skip"}
+                bold = {"mode": "lines+markers", "marker": {"size": 4}, "showlegend": True}
+                is_shown = number == shown
+                traces.append(
+                    line(
+                        x,
+                        y,
+                        name,
+                        colour if is_shown else GREY,
+                        dash,
+                        **(bold if is_shown else faint),
+                    )
+                )
+        figures.append(
+            figure(traces, 215, xaxis=axis("Epoch", range=[0.5, epochs + 0.5]), yaxis=axis(title))
+        )
+    return figures
+
+
+def rehearsal_heat_map(epochs: list[int], weights: np.ndarray, last_epoch: int) -> Figure:
+    """One row a case, the most rehearsed on top."""
+    order = weights.mean(axis=0).argsort()[::-1]
+    stride = -(-len(order) // MAX_HEAT_MAP_CASES)
+    cells = {
+        "type": "heatmap",
+        "x": epochs,
+        "y": np.arange(1, len(order) + 1, stride),
+        "z": weights[:, order[::stride]].T.astype(np.float32),
+        "zmin": 0.1,
+        "zmax": 1,
+        "colorscale": "Cividis",
+        "colorbar": {"title": {"text": "Weight"}, "thickness": 10},
+        "hovertemplate": "Epoch %{x}: weight %{z:.2f}<extra></extra>",
+    }
+    return figure(
+        [cells],
+        260,
+        xaxis=axis("Epoch", range=[epochs[0] - 0.5, last_epoch + 0.5], showgrid=False),
+        yaxis=axis("Training cases", autorange="reversed", showgrid=False),
+        margin={"l": 10, "r": 10, "t": 5, "b": 10},
+    )

@@ -1,0 +1,45 @@
+"""A model's answer for one lesion, and what the model is."""
+
+from __future__ import annotations
+
+from html import escape
+
+import streamlit as st
+
+from core.bundle import Model
+from core.calibration.flags import CONFIDENT, REVIEW, UNFAMILIAR
+from core.reporting.answers import Answer
+from core.reporting.sentences import about_model, percent
+from pages.components.text import mark_synthetic
+
+FLAG_WORDS = {CONFIDENT: "✓ confident", REVIEW: "▲ review", UNFAMILIAR: "✕ unfamiliar"}
+_HEADINGS = {
+    CONFIDENT: "✓ Confident",
+    REVIEW: "▲ Review: do not rely on this",
+    UNFAMILIAR: "✕ Unfamiliar",
+}
+
+
+def answer_card(answer: Answer) -> None:
+    chances = sorted(answer.probabilities.items(), key=lambda item: -item[1])
+    if answer.flag == UNFAMILIAR:
+        verdict, details = "No prediction: this is unlike the lesions it learned from", []
+    else:
+        opening = "Most likely" if answer.flag == CONFIDENT else "Leans to"
+        verdict = f"{opening} {answer.prediction}, {percent(chances[0][1])}"
+        others = ", ".join(f"{name} {percent(chance)}" for name, chance in chances[1:5])
+        details = [f"Otherwise {others}. Surer than {answer.surer_than:.0%} of held-out cases."]
+    paragraphs = "".join(f"<p>{escape(text)}</p>" for text in (*answer.reasons, *details))
+    st.html(
+        f'<div class="answer {answer.flag}"><p class="flag">{_HEADINGS[answer.flag]}</p>'
+        f'<p class="verdict">{escape(verdict)}</p>{paragraphs}</div>'
+    )
+
+
+def about(model: Model) -> None:
+    mark_synthetic(model.card.meaning.synthetic, "training data")
+    titles = {"purpose": "For", "label": "The label", "prevalence": "How common", "scope": "Scope"}
+    lines = (
+        f"<b>{titles[topic]}:</b> {escape(text)}" for topic, text in about_model(model).items()
+    )
+    st.html(f'<div class="quiet">{"<br>".join(lines)}</div>')

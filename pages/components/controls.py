@@ -1,0 +1,97 @@
+"""Controls that several screens share."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from core.calibration.flags import LOOSEST_LIMIT, Limits
+from pages.components.routes import offer
+from pages.components.text import errors_shown, plain, quiet
+from workflows import housekeeping
+from workflows.stored_models import NamedModel, get_model, model_names
+
+Option = TypeVar("Option")
+
+
+def choose(
+    key: str,
+    options: Sequence[Option],
+    title: Callable[[Option], str] = str,
+    *,
+    label: bool = False,
+) -> Option:
+    """A choice that is kept from screen to screen, under `key` in the session's state."""
+    state, widget = st.session_state, f"choose_{key}"
+    if state.get(key) not in options:
+        state[key] = options[0]
+    state[widget] = state[key]
+    st.selectbox(
+        key.title(),
+        options,
+        format_func=title,
+        key=widget,
+        on_change=lambda: state.update({key: state[widget]}),
+        label_visibility="visible" if label else "collapsed",
+    )
+    chosen: Option = state[key]
+    return chosen
+
+
+def heading(title: str) -> Any:
+    """The screen's title, and a row beside it for its choosers."""
+    row = st.container(horizontal=True, vertical_alignment="center", wrap=False)
+    row.title(title, width="content", anchor=False)
+    return row
+
+
+def choose_model() -> NamedModel:
+    return get_model(choose("model", model_names(), lambda name: f"Model: {name}"))
+
+
+def download(label: str, file_name: str, content: Callable[[], bytes]) -> None:
+    """`file_name` is never a user's text. The content is made when the link is followed."""
+    visitor = st.session_state.setdefault("visitor", secrets.token_hex())
+    url = offer((visitor, file_name), lambda first, count: content(), file_name)
+    st.link_button(label, url, icon=":material/download:")
+
+
+def manage(kind: str, key: str | int, name: str, consequence: str, label: str = "Edit") -> None:
+    """Rename or delete. `consequence` says what deleting takes with it."""
+    with (
+        st.popover(label, icon=":material/edit:", key=f"manage_{kind}_{key}_{name}"),
+        errors_shown(),
+    ):
+        new_name = st.text_input(f"Name of this {kind}", name, key=f"name_{kind}_{key}")
+        if st.button("Rename", key=f"rename_{kind}"):
+            renamed = housekeeping.rename(kind, key, new_name)
+            if isinstance(key, str):
+                st.session_state[kind] = renamed
+            st.rerun()
+        quiet(consequence)
+        is_sure = st.checkbox(f"Delete {plain(name)} for good", key=f"sure_{kind}_{key}")
+        if st.button("Delete", key=f"delete_{kind}", disabled=not is_sure, type="primary"):
+            housekeeping.remove(kind, key)
+            st.rerun()
+
+
+def limits_input(limits: Limits, key: str) -> Limits:
+    left, right = st.columns(2)
+    bounds = {"min_value": 0.1, "max_value": 100 * LOOSEST_LIMIT, "step": 1.0, "format": "%g"}
+    error, missed = (
+        column.number_input(
+            label, value=max(0.1, round(100.0 * value, 4)), key=f"{key}_{label}", **bounds
+        )  # type: ignore[call-overload]
+        for column, label, value in (
+            (left, "Most error among unflagged cases, %", limits.error),
+            (right, "Most diseased cases passed as healthy, %", limits.missed_disease),
+        )
+    )
+    return Limits(error / 100, missed / 100)
+
+
+def chart(figure: Any, key: str) -> None:
+    st.plotly_chart(figure, key=key, theme=None, config={"displayModeBar": False})

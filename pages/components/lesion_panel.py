@@ -1,0 +1,57 @@
+"""Beside the viewer: which lesion is in hand, and its measurements."""
+
+from __future__ import annotations
+
+import streamlit as st
+
+from core.imaging.mask_reading import find_masks
+from pages.components.file_input import file_input
+from pages.components.text import errors_shown, plain, quiet
+from pages.components.viewer import desk_of, selected_lesion
+from workflows import outlining, scans
+from workflows.scans import OpenLesion, OpenScan
+
+
+def choose_lesion(scan: OpenScan) -> OpenLesion | None:
+    desk, lesion = desk_of(scan.id), selected_lesion(scan)
+    if lesion:
+        names = {lesion.id: lesion.name for lesion in scan.lesions}
+        st.session_state["choose_lesion"] = lesion.id
+        st.selectbox(
+            "Lesion",
+            names,
+            format_func=lambda key: f"{names[key]} ({list(names).index(key) + 1} of {len(names)})",
+            key="choose_lesion",
+            on_change=lambda: desk.select(st.session_state["choose_lesion"]),
+            label_visibility="collapsed",
+        )
+    return lesion
+
+
+def add_lesion_controls(scan: OpenScan) -> None:
+    desk = desk_of(scan.id)
+    st.button(
+        "New lesion",
+        icon=":material/add:",
+        help="For drawing by hand. A drag starts a new lesion by itself.",
+        on_click=lambda: desk.select(outlining.new_lesion(scan.id)),
+    )
+    with st.popover("Add a mask", icon=":material/upload:"), errors_shown():
+        what = "NIfTI, NRRD, DICOM SEG, RTSTRUCT, or a series of mask slices"
+        if incoming := file_input("mask", what, folders=False):
+            with st.spinner("Placing the mask"):
+                desk.select(scans.add_masks(scan.id, find_masks(incoming.root))[0])
+            st.rerun()
+
+
+def scan_notes(scan: OpenScan) -> None:
+    for note in scan.notes:
+        st.info(plain(note), icon=":material/info:")
+
+
+def size_line(lesion: OpenLesion) -> None:
+    if m := lesion.measurement:
+        quiet(
+            f"{m.long_axis_mm:.1f} \N{MULTIPLICATION SIGN} {m.short_axis_mm:.1f} mm · "
+            f"{m.volume_ml:.2f} mL · mean {m.mean_hu:.0f} HU"
+        )

@@ -1,0 +1,116 @@
+"""Loading a scan, or choosing one that is already in the workspace."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import streamlit as st
+
+from core.errors import InputError
+from core.imaging.discovery import Contents, Series, discover
+from core.imaging.pictures import slice_picture
+from pages.components.controls import choose
+from pages.components.file_input import file_input
+from pages.components.text import errors_shown, gallery, lead, plain, quiet
+from workflows import scans
+from workflows.scans import OpenScan
+
+
+def pick_scan(row: Any, invitation: str) -> OpenScan | None:
+    """The scan to show, or None while one is being loaded. `row` is the screen's heading."""
+    state, titles = st.session_state, scans.scan_titles()
+    if state.get("scan") in titles and not state.get("loading"):
+        with row:
+            scan_id = choose("scan", list(titles), titles.__getitem__)
+            st.button(
+                "Load a scan", icon=":material/upload:", on_click=lambda: state.update(loading=True)
+            )
+        for message in state.pop("scan_messages", ()):
+            st.warning(plain(message), icon=":material/warning:")
+        return scans.open_scan(scan_id)
+
+    lead(invitation)
+    with errors_shown():
+        if "found" in state:
+            _choose_series(state["found"][1])
+            return None
+        what = "DICOM files or a disc, NIfTI, NRRD or MetaImage. Masks may come along."
+        if incoming := file_input("scan", what):
+            with st.spinner("Looking through the files"):
+                contents = discover(incoming.root)
+            if len(contents.series) <= 1:
+                _open(contents.choose(), contents)
+            state["found"] = incoming, contents  # The copy lasts while it is held.
+            st.rerun()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        if st.button("Try the synthetic sample scan", icon=":material/science:"):
+            with st.spinner("Generating a chest CT"):
+                _show(scans.add_sample_scan())
+        if titles and (
+            stored := st.selectbox(
+                "Or open a scan from the workspace", titles, None, titles.__getitem__
+            )
+        ):
+            _show(stored)
+    return None
+
+
+def _choose_series(contents: Contents) -> None:
+    def title(series: Series) -> str:
+        words = (
+            series.tag("PatientID"),
+            series.date,
+            series.tag("StudyDescription"),
+            series.description,
+        )
+        return " · ".join(filter(None, (*words, series.summary)))
+
+    found = sorted(contents.series, key=lambda s: (s.tag("PatientID"), s.date, s.description))
+    best, patients = contents.best_for_lesions(), {series.tag("PatientID") for series in found}
+    choices, pictures = st.columns([3, 2])
+    with choices:
+        if len(patients) > 1:
+            st.warning(f"These are scans of {len(patients)} patients. Check whose you open.")
+        number = st.radio(
+            f"There are {len(found)} series. Choose one:",
+            range(len(found)),
+            index=found.index(best),
+            format_func=lambda n: (
+                plain(f"{n + 1}. {title(found[n])}") + " **(suggested)**" * (found[n] is best)
+            ),
+            captions=[plain(" ".join(series.notes)) for series in found],
+        )
+        with st.container(horizontal=True):
+            is_chosen = st.button("Open this series", type="primary")
+            st.button("Cancel", on_click=lambda: st.session_state.pop("found", None))
+        if contents.skipped:
+            with st.expander(f"Skipped ({len(contents.skipped)})"):
+                for item in contents.skipped[:100]:
+                    quiet(f"{item.what}: {item.reason}")
+    with pictures:
+        gallery(
+            (slice_picture(s.middle_slice_hu), f"{n}. {s.description}")
+            for n, s in enumerate(found[:60], 1)
+        )
+    if is_chosen:
+        _open(found[number], contents)
+
+
+def _open(series: Series, contents: Contents) -> None:
+    with st.spinner("Reading the scan"):
+        scan_id = scans.add_scan(series)
+        messages = [
+            f"Skipped {item.what}: {item.reason}" for item in contents.skipped if item.is_fault
+        ]
+        for mask in contents.masks_of(series):
+            try:
+                scans.add_masks(scan_id, [mask])
+            except InputError as error:
+                messages.append(f"{mask.name} was not added. {error}")
+    _show(scan_id, messages[:5])
+
+
+def _show(scan_id: int, messages: list[str] | None = None) -> None:
+    st.session_state.pop("found", None)
+    st.session_state.update(scan=scan_id, loading=False, scan_messages=messages or [])
+    st.rerun()

@@ -1,0 +1,131 @@
+"""The viewer's Python side. The canvas only draws; geometry, masks and undo are kept here."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cache
+from threading import Lock, Thread
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from core.errors import InputError
+from core.imaging.pictures import WINDOWS_HU, suitable_window
+from pages.components.routes import VIEWER_FOLDER, offer
+from workflows import outlining, scans
+from workflows.scans import OpenLesion, OpenScan
+
+_LOADER = """
+export default function (component) {
+  import(`${location.origin}/candor/viewer/viewer.js`).then((viewer) => viewer.update(component));
+}
+"""
+
+
+@dataclass
+class Desk:
+    """One visitor's work on one scan. Reruns can overlap, hence the lock.
+
+    `applied` holds, for each opening of the canvas, the number of its last saved stroke.
+    `focus` counts the times that the canvas should jump to the selected lesion.
+    """
+
+    selected: int | None = None
+    focus: int = 0
+    message: str = ""
+    applied: dict[str, int] = field(default_factory=dict)
+    lock: Lock = field(default_factory=Lock)
+
+    def select(self, lesion_id: int | None) -> None:
+        self.selected, self.focus = lesion_id, self.focus + 1
+
+
+def desk_of(scan_id: int) -> Desk:
+    desk: Desk = st.session_state.setdefault(f"desk_{scan_id}", Desk())
+    return desk
+
+
+def save_strokes() -> None:
+    """Call before the scan is read, so that the screen shows what was just drawn."""
+    sent = (st.session_state.get("viewer") or {}).get("strokes")
+    if not sent:
+        return
+    desk = desk_of(sent["scan"])
+    with desk.lock:
+        for stroke in sent["pending"]:
+            if stroke["number"] > desk.applied.get(sent["canvas"], 0):
+                try:
+                    desk.selected = outlining.apply_stroke(
+                        sent["scan"], desk.selected, outlining.Stroke(**stroke)
+                    )
+                    desk.message = ""
+                except InputError as error:
+                    desk.message = str(error)
+                desk.applied[sent["canvas"]] = stroke["number"]
+
+
+def selected_lesion(scan: OpenScan) -> OpenLesion | None:
+    desk, by_id = desk_of(scan.id), {lesion.id: lesion for lesion in scan.lesions}
+    if desk.selected not in by_id and by_id:
+        desk.select(scan.lesions[0].id)
+    return by_id.get(desk.selected or 0)
+
+
+def viewer(scan: OpenScan) -> None:
+    grid, desk, scan_id = scan.volume.grid, desk_of(scan.id), scan.id
+
+    def voxels(first: int, count: int) -> bytes:
+        return scans.scan_volume(scan_id).hu[first : first + count].tobytes()
+
+    selected = selected_lesion(scan)
+    start = selected.mask.corner[0] if selected and selected.measurement else grid.size[2] // 2
+    data = {
+        "scan": scan.id,
+        "voxelsUrl": offer(("voxels", id(desk), scan.id), voxels),
+        "size": grid.size,
+        "spacingMm": grid.spacing_mm.tolist(),
+        "originMm": grid.origin_mm.tolist(),
+        "stepsMm": grid.steps_mm.tolist(),
+        "sliceAxis": scan.volume.slice_axis,
+        "windows": WINDOWS_HU,
+        "window": suitable_window(scan.volume.hu[start]),
+        "synthetic": scan.synthetic,
+        "lesions": [_drawable(scan, lesion) for lesion in scan.lesions if lesion.mask.inside.size],
+        "selected": desk.selected,
+        "focus": desk.focus,
+        "applied": desk.applied,
+        "message": desk.message,
+    }
+    _component()(key="viewer", data=data, on_strokes_change=lambda: None)
+
+
+@cache
+def warm_up_once() -> None:
+    Thread(target=outlining.warm_up, daemon=True).start()
+
+
+@cache
+def _component() -> Any:
+    css = (VIEWER_FOLDER / "viewer.css").read_text()
+    return st.components.v2.component("viewer", css=css, js=_LOADER)
+
+
+def _drawable(scan: OpenScan, lesion: OpenLesion) -> dict[str, object]:
+    """`edges` are the places in the flattened mask where it turns on and off."""
+    mask, measured, grid = lesion.mask, lesion.measurement, scan.volume.grid
+    calipers = []
+    if measured:
+        axes = (
+            (measured.long_axis_ends_mm, measured.long_axis_mm),
+            (measured.short_axis_ends_mm, measured.short_axis_mm),
+        )
+        calipers = [{"ends": grid.to_index(ends).tolist(), "lengthMm": mm} for ends, mm in axes]
+    return {
+        "id": lesion.id,
+        "name": lesion.name,
+        "corner": mask.corner[::-1],
+        "size": mask.inside.shape[::-1],
+        "edges": np.flatnonzero(np.diff(mask.inside.ravel(), prepend=False, append=False)).tolist(),
+        "calipers": calipers,
+    }

@@ -1,0 +1,64 @@
+"""What is this, and what do I do first?"""
+
+from __future__ import annotations
+
+import streamlit as st
+
+from pages.components.text import lead, progress_shown
+from pages.navigation import go_to
+
+
+def show() -> None:
+    st.title("Candor", anchor=False)
+    lead(
+        "Candor classifies lesions on CT and says when it does not know.",
+        "Every answer has a probability that was checked on held-out patients, and a flag.",
+    )
+    st.subheader("Start here", anchor=False)
+    predict, check, train = (
+        column.container(border=True, height="stretch") for column in st.columns(3)
+    )
+    with predict:
+        st.markdown(
+            "**1. Get a prediction**\n\nThe lung-nodule model is built in. Try it on a synthetic chest CT, or on a scan of your own."
+        )
+        if st.button("Predict on the sample scan", type="primary"):
+            from workflows.scans import add_sample_scan
+
+            with st.spinner("Generating a chest CT"):
+                go_to("predict", scan=add_sample_scan(), model="lung-nodule", loading=False)
+    with check:
+        st.markdown(
+            "**2. See how far to trust it**\n\nWhen it says 80%, is it right 80% of the time? See its results on real, held-out nodules."
+        )
+        if st.button("Check its reliability"):
+            go_to("reliability", model="lung-nodule")
+    with train:
+        st.markdown(
+            "**3. Train your own**\n\nWatch a model learn from a synthetic cohort, in under a minute. Then import yours under Cohorts."
+        )
+        if st.button("Generate a cohort and train"):
+            from workflows.demo import start_demo
+
+            with progress_shown() as progress:
+                cohort, run_id = start_demo(progress)
+            go_to("train", cohort=cohort, run=run_id, new_run=False)
+
+    st.subheader("What the flags mean", anchor=False)
+    meanings = {
+        "confident": (
+            "✓ Confident",
+            "Cases this sure kept within your limits on error and on missed disease. It can still be wrong.",
+        ),
+        "review": (
+            "▲ Review",
+            "The model is not sure enough. Its probability is shown, but the case needs your eyes.",
+        ),
+        "unfamiliar": (
+            "✕ Unfamiliar",
+            "The lesion or the scan is unlike those it learned from, so it gives no prediction.",
+        ),
+    }
+    for column, (flag, (title, text)) in zip(st.columns(3), meanings.items(), strict=True):
+        column.html(f'<div class="answer {flag}"><p class="flag">{title}</p><p>{text}</p></div>')
+    st.caption("Everything stays on this computer. Candor makes no network calls.")

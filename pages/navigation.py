@@ -1,0 +1,49 @@
+"""The sidebar, and what every screen shares."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from pathlib import Path
+
+import streamlit as st
+from streamlit.navigation.page import StreamlitPage
+
+from pages.components.text import errors_shown
+
+_SCREENS = {
+    "": {"home": "home"},
+    "Read": {"predict": "stethoscope", "scans": "radiology", "cases": "list_alt"},
+    "Build": {"cohorts": "groups", "train": "model_training", "reliability": "verified"},
+}
+
+
+def page(name: str) -> StreamlitPage:
+    """A screen's module is imported when it is first shown, which keeps the first paint quick."""
+    icon = next(group[name] for group in _SCREENS.values() if name in group)
+
+    def show() -> None:
+        with errors_shown():
+            import_module(f"pages.{name}").show()
+
+    return st.Page(
+        show, title=name.title(), icon=f":material/{icon}:", url_path=name, default=name == "home"
+    )
+
+
+def go_to(name: str, **choices: object) -> None:
+    """Open a screen with a model, cohort, scan, lesion or run already chosen."""
+    st.session_state.update(choices)
+    st.switch_page(page(name))
+
+
+def show_dashboard() -> None:
+    # Without an icon of its own, the tab takes the screen's, which comes from a font host.
+    st.set_page_config(page_title="Candor", page_icon="\N{LUNGS}", layout="wide", initial_sidebar_state=200)
+    st.html(Path(__file__).with_name("style.css"))
+    shown = st.navigation({title: [page(n) for n in names] for title, names in _SCREENS.items()})
+    st.sidebar.caption("Research software, not a medical device.")
+    shown.run()
+    from workflows.runs import revive_runs  # After the screen is drawn.
+
+    with errors_shown():
+        revive_runs()

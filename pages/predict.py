@@ -1,0 +1,45 @@
+"""What does the model say of this scan, and may I rely on it?"""
+
+from __future__ import annotations
+
+import streamlit as st
+
+from pages.components.answer_card import about, answer_card
+from pages.components.controls import choose_model, heading
+from pages.components.lesion_panel import add_lesion_controls, choose_lesion, scan_notes, size_line
+from pages.components.scan_picker import pick_scan
+from pages.components.text import errors_shown, lead, mark_synthetic, plain
+from pages.components.viewer import save_strokes, viewer, warm_up_once
+from workflows.predictions import predict_lesions
+
+
+def show() -> None:
+    save_strokes()
+    row = heading("Predict")
+    with row:
+        model = choose_model().model
+    scan = pick_scan(row, "Load a CT, then drag across a lesion to get the model's answer.")
+    warm_up_once()
+    if not scan:
+        about(model)
+        return
+    picture, panel = st.columns([7, 3])
+    with picture:
+        viewer(scan)
+    with panel:
+        lesion = choose_lesion(scan)
+        if not lesion or not lesion.mask.inside.size:
+            lead("Scroll to a lesion and drag across its longest diameter, or add its mask.")
+        elif lesion.problem:
+            st.error(plain(lesion.problem))
+        else:
+            with errors_shown():
+                with st.spinner("Loading the model"):
+                    (answer,) = predict_lesions(model, scan.volume, [lesion.mask])
+                answer_card(answer)
+            size_line(lesion)
+        mark_synthetic(scan.synthetic, "scan")
+        about(model)
+        scan_notes(scan)
+        with st.container(horizontal=True):
+            add_lesion_controls(scan)

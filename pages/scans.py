@@ -1,0 +1,87 @@
+"""Load, view, outline, measure."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import streamlit as st
+
+from pages.components.controls import download, heading, manage
+from pages.components.lesion_panel import add_lesion_controls, choose_lesion, scan_notes
+from pages.components.scan_picker import pick_scan
+from pages.components.text import errors_shown, lead, mark_synthetic, plain, quiet
+from pages.components.viewer import save_strokes, viewer, warm_up_once
+from pages.navigation import go_to
+from workflows import outlining, scans
+from workflows.scans import OpenLesion, OpenScan
+
+
+def show() -> None:
+    save_strokes()
+    scan = pick_scan(
+        heading("Scans"), "Load a CT to view it, outline its lesions and measure them."
+    )
+    warm_up_once()
+    if not scan:
+        return
+    picture, panel = st.columns([7, 3])
+    with picture:
+        viewer(scan)
+    with panel:
+        if lesion := choose_lesion(scan):
+            _lesion_details(lesion)
+        else:
+            lead("No lesion yet. Scroll to one and drag across its longest diameter.")
+        mark_synthetic(scan.synthetic, "scan")
+        scan_notes(scan)
+        with st.container(horizontal=True):
+            add_lesion_controls(scan)
+            _scan_actions(scan, lesion)
+        size, spacing_mm = scan.volume.grid.size, scan.volume.grid.spacing_mm
+        quiet(
+            "{} x {} x {} voxels of {:.2f} x {:.2f} x {:.2f} mm. Every stroke is saved as it is made.".format(
+                *size, *spacing_mm
+            )
+        )
+
+
+def _lesion_details(lesion: OpenLesion) -> None:
+    if m := lesion.measurement:
+        lead(
+            f"{m.long_axis_mm:.1f} mm long axis, {m.short_axis_mm:.1f} mm short axis, {m.volume_ml:.2f} mL."
+        )
+        quiet(f"Mean {m.mean_hu:.0f} HU, SD {m.sd_hu:.0f}, from {m.min_hu} to {m.max_hu}.")
+    else:
+        st.warning(plain(lesion.problem))
+    labels = outlining.labels_in_use()
+    label = st.selectbox(
+        "Label, for a cohort",
+        labels,
+        index=labels.index(lesion.label) if lesion.label else None,
+        placeholder="Type a label",
+        accept_new_options=True,
+        key=f"label_{lesion.id}_{lesion.label}",
+        help="Labelled lesions become a cohort on the Cohorts screen.",
+    )
+    if label and label != lesion.label:
+        with errors_shown():
+            outlining.set_label(lesion.id, label)
+            st.rerun()
+    if lesion.label:
+        st.button(
+            "Remove the label", type="tertiary", on_click=outlining.set_label, args=(lesion.id, "")
+        )
+
+
+def _scan_actions(scan: OpenScan, lesion: OpenLesion | None) -> None:
+    if lesion:
+        if st.button("Predict", icon=":material/stethoscope:"):
+            go_to("predict")
+        with st.popover("Export masks", icon=":material/download:"):
+            download("NIfTI", "masks.nii.gz", partial(scans.export_masks, scan.id, ".nii.gz"))
+            if scan.is_dicom:
+                download("DICOM SEG", "masks.dcm", partial(scans.export_masks, scan.id, ".dcm"))
+        manage("lesion", lesion.id, lesion.name, "Its outline goes too.", "Lesion")
+    manage("scan", scan.id, scan.name, "Its lesions go too.", "Scan")
+    consequence = "All their scans, lesions and cases go too, in every cohort."
+    manage("patient", scan.patient, scan.patient, consequence, "Patient")

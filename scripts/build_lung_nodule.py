@@ -1,0 +1,35 @@
+"""Rebuilds the shipped lung-nodule model: `python -m scripts.build_lung_nodule NODULES.zip`."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from pathlib import Path
+
+import typer
+
+from cli.output import progress_bar
+from core.calibration.flags import Limits
+from core.recipe import DEFAULT_METHOD, METHODS
+from workflows.cohort_import import draft_from_path, save_cohort
+from workflows.runs import start_run, wait_for_run
+from workflows.stored_models import get_model, shipped_path
+
+
+def main(nodules: Path) -> None:
+    with tempfile.TemporaryDirectory() as home, progress_bar() as progress:
+        os.environ["CANDOR_HOME"] = home
+        cohort = save_cohort(
+            draft_from_path(nodules, "nodules", progress=progress),
+            "nodules",
+            disease=["suspicious"],
+            purpose="Lung nodules on chest CT, as in LIDC-IDRI.",
+            label_meaning="Radiologists' suspicion of malignancy, not pathology.",
+        )
+        run_id = start_run(cohort, "model", DEFAULT_METHOD, METHODS[DEFAULT_METHOD], Limits())
+        model = get_model(wait_for_run(run_id, progress)).model
+    shipped_path("lung-nodule").write_bytes(model.to_bytes())
+
+
+if __name__ == "__main__":
+    typer.run(main)
