@@ -10,23 +10,26 @@ WARM_UP_STEPS = 3
 
 
 class GraphedStep:
-    """Calls `step`, which must read and write only tensors that stay in place."""
+    """Runs a step, which must always be the same and use only tensors that stay in place.
 
-    def __init__(self, step: Callable[[], None]) -> None:
-        self._step = step
+    It keeps no reference to the step: in a cycle with its trainer, it could be collected while
+    the next fold's graph is being captured.
+    """
+
+    def __init__(self) -> None:
         self._calls = 0
         self._stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
         self._graph = torch.cuda.CUDAGraph()
 
-    def __call__(self) -> None:
+    def __call__(self, step: Callable[[], None]) -> None:
         self._calls += 1
         if self._calls <= WARM_UP_STEPS:
             self._stream.wait_stream(torch.cuda.current_stream())
             with torch.cuda.stream(self._stream):
-                self._step()
+                step()
             torch.cuda.current_stream().wait_stream(self._stream)
             return
         if self._calls == WARM_UP_STEPS + 1:
             with torch.cuda.graph(self._graph, stream=self._stream):
-                self._step()
+                step()
         self._graph.replay()

@@ -12,6 +12,13 @@ CONFIDENCE_GAIN = 4.0
 """The confidence head starts late and has few steps in which to spread out."""
 
 
+Tensors = dict[str, Tensor]
+
+
+def named_under(prefix: str, tensors: Tensors) -> Tensors:
+    return {n.removeprefix(prefix): value for n, value in tensors.items() if n.startswith(prefix)}
+
+
 def convolution(inputs: int, outputs: int, stride: int = 1) -> list[nn.Module]:
     return [
         nn.Conv2d(inputs, outputs, 3, stride, padding=1, bias=False),
@@ -50,8 +57,10 @@ class Network(nn.Module):
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         """The CNN's class logits and confidence logit, for pixels on a scale of 0 to 255."""
         hidden = self.body((pixels / 128).contiguous(memory_format=torch.channels_last))
-        confidence = CONFIDENCE_GAIN * self.confidence(hidden).float()[:, 0]
-        return self.classes(hidden).float(), confidence
+        # In bf16, confidences would tie and rehearsal could not rank them.
+        with torch.autocast(hidden.device.type, enabled=False):
+            hidden = hidden.float()
+            return self.classes(hidden), CONFIDENCE_GAIN * self.confidence(hidden)[:, 0]
 
     def with_opinion(self, logits: Tensor, measurements: Tensor) -> Tensor:
         return torch.lerp(logits, self.opinion(measurements), MEASUREMENT_SHARE)

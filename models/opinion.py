@@ -6,7 +6,6 @@ import math
 
 import numpy as np
 import torch
-from sklearn.linear_model import LogisticRegression
 from torch import Tensor, nn
 
 RIDGE = 10.0
@@ -41,6 +40,8 @@ class MeasurementOpinion(nn.Module):
         self.register_buffer("bias", torch.zeros(class_count))
 
     def fit(self, measurements: np.ndarray, labels: np.ndarray) -> None:
+        from sklearn.linear_model import LogisticRegression  # Predicting should not wait for it.
+
         self.mean.copy_(torch.tensor(measurements.mean(axis=0)))
         self.sd.copy_(torch.tensor(measurements.std(axis=0)).clamp(min=1e-3))
         terms = self._terms(torch.tensor(measurements)).double().numpy()

@@ -11,9 +11,8 @@ from core.bundle import Model
 from core.calibration.judge import Outputs
 from core.cohorts.cases import Cases
 from models.devices import cpu
-from models.networks import Network
+from models.networks import Network, named_under
 from models.scoring import score
-from models.trainer import named_under
 
 _networks: WeakKeyDictionary[Model, list[Network]] = WeakKeyDictionary()
 

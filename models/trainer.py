@@ -20,14 +20,13 @@ from models.augmentation import turned_at_random
 from models.devices import Device
 from models.graphed import GraphedStep
 from models.metamemory import HintPrice, hinted_log_probability, rehearsal_weights
-from models.networks import Network
+from models.networks import Network, Tensors, named_under
 from models.scoring import score
 
 WARM_UP_SHARE = 0.15
 MIN_STEPS_AN_EPOCH = 8
 """A small cohort is passed over several times an epoch, or it would get too few steps to learn."""
 
-Tensors = dict[str, Tensor]
 OnEpoch = Callable[[EpochReport, np.ndarray | None, Callable[[], Tensors]], None]
 """Takes the report, the training cases' sampling weights, and a maker of the checkpoint."""
 
@@ -99,7 +98,7 @@ class Trainer:
             fused=True,
             capturable=device.kind == "cuda",
         )
-        self.step = GraphedStep(self._step) if device.kind == "cuda" else self._step
+        self._graphed = GraphedStep() if device.kind == "cuda" else None
 
     def train_epoch(self) -> Tensor:
         """Returns the epoch's mean total loss."""
@@ -118,6 +117,12 @@ class Trainer:
         self.epochs_done += 1
         self._weigh_cases()
         return mean_loss
+
+    def step(self) -> None:
+        if self._graphed:
+            self._graphed(self._step)
+        else:
+            self._step()
 
     def _step(self) -> None:
         view = torch.randint_like(self.batch, self.views.shape[1])
@@ -207,10 +212,6 @@ class Trainer:
     def _resident(self, cases: Cases) -> tuple[Tensor, Tensor]:
         kind = self.device.kind
         return torch.tensor(cases.views, device=kind), torch.tensor(cases.measurements, device=kind)
-
-
-def named_under(prefix: str, tensors: Tensors) -> Tensors:
-    return {n.removeprefix(prefix): value for n, value in tensors.items() if n.startswith(prefix)}
 
 
 def _on_cpu(tensors: Tensors) -> Tensors:

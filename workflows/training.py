@@ -27,7 +27,8 @@ from core.workspace.files import write_atomically
 from core.workspace.home import Workspace
 from core.workspace.schema import Epoch, Run, StoredModel
 from models.devices import Device, best_device
-from models.trainer import Fold, Tensors, TrainedFold, train_fold
+from models.networks import Tensors
+from models.trainer import Fold, TrainedFold, train_fold
 from workflows.cohorts import case_arrays, case_infos, meaning_of
 from workflows.stored_models import write_model_file
 

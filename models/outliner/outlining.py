@@ -29,7 +29,7 @@ def shipped_outliner() -> OutlineNetwork:
 
 
 @torch.no_grad()
-def outline(volume: Volume, ends_mm: np.ndarray, network: OutlineNetwork | None = None) -> Mask:
+def outline(volume: Volume, ends_mm: np.ndarray) -> Mask:
     """The lesion whose long axis runs between two LPS points."""
     grid = volume.grid
     length_mm = float(np.linalg.norm(ends_mm[1] - ends_mm[0]))
@@ -57,7 +57,7 @@ def outline(volume: Volume, ends_mm: np.ndarray, network: OutlineNetwork | None 
     half_line_mm = torch.tensor((ends[1] - ends[0]) / 2 * spacing_mm, dtype=torch.float32)
     inputs = network_input(cube[None], half_line_mm[None])
     mirror = (2, 3, 4)
-    logits = (network or shipped_outliner())(torch.cat([inputs, inputs.flip(mirror)]))
+    logits = shipped_outliner()(torch.cat([inputs, inputs.flip(mirror)]))
     chance = (logits[0].sigmoid() + logits[1].flip(0, 1, 2).sigmoid()) / 2
 
     scan_at = [(np.arange(low[a], high[a]) - first[a]) / step[a] + 1 for a in range(3)]

@@ -8,16 +8,19 @@ from torch.nn import functional
 from core.progress import Progress, silent
 from models.devices import Device
 from models.outliner.examples import Crop, RealLesions, phantom_examples
+from models.networks import Tensors
 from models.outliner.network import OutlineNetwork, network_input
 
-STEPS = 7000
+STEPS = 9000
 REAL_A_BATCH, PHANTOMS_A_BATCH = 22, 10
 
 
 def train_outliner(
     crops: list[Crop], device: Device, steps: int = STEPS, progress: Progress = silent
-) -> OutlineNetwork:
+) -> Tensors:
+    """The trained weights; the large ones in half precision, to keep the shipped file small."""
     torch.manual_seed(0)
+    torch.backends.cudnn.benchmark = True
     real = RealLesions(crops, device.kind)
     network = OutlineNetwork().to(device.kind, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.1, fused=True)
@@ -40,4 +43,5 @@ def train_outliner(
         schedule.step()
         if step % 100 == 0:
             progress(step / steps, f"Soft Dice {1 - dice_loss.item():.3f}")
-    return network.cpu().eval()  # type: ignore[no-any-return]
+    weights = network.cpu().state_dict()
+    return {name: (w.half() if w.dim() > 1 else w).contiguous() for name, w in weights.items()}

@@ -1,0 +1,38 @@
+"""Reading the LIDC nodule crops, and the split of their patients that the outliner uses."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from core.cohorts.columns import guess_columns
+from core.cohorts.rows import lesions_of_row
+from core.imaging.discovery import read_scan_file
+from core.imaging.mask import Mask
+from core.imaging.volume import Volume
+from workflows.cohort_import import CohortSource
+from workflows.incoming import Incoming
+
+
+@dataclass(frozen=True, eq=False)
+class Nodule:
+    patient: str
+    label: str
+    volume: Volume
+    mask: Mask
+
+    @property
+    def is_unseen_by_outliner(self) -> bool:
+        """A fixed fifth of the patients, kept for scoring."""
+        return zlib.crc32(self.patient.encode()) % 10 < 2
+
+
+def read_nodules(path: Path) -> Iterator[Nodule]:
+    source = CohortSource(Incoming.from_path(path))
+    for row in source.rows(None, guess_columns(source.table()[1])):
+        assert isinstance(row.scan, Path), row.problem
+        volume = read_scan_file(row.scan)
+        ((_, mask),) = lesions_of_row(row, volume, share_outcomes=False)
+        yield Nodule(row.patient, row.label, volume, mask)
