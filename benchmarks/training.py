@@ -11,11 +11,12 @@ from torchvision.transforms import v2
 
 from benchmarks.toy_cases import toy_cases
 from core.recipe import recipe_for
-from models.devices import best_device
+from models.devices import CPU_THREADS, best_device
 from models.networks import Network
 from models.trainer import Fold, Trainer
 
 TIMED_EPOCHS = 7
+ALL_THREADS = torch.get_num_threads()  # Plain PyTorch takes every core; Candor leaves some.
 
 
 class AugmentedViews(Dataset):
@@ -25,7 +26,9 @@ class AugmentedViews(Dataset):
             [
                 v2.ToDtype(torch.float32),
                 v2.RandomHorizontalFlip(),
-                v2.RandomAffine(180, (0.05, 0.05), (0.9, 1.1), interpolation=v2.InterpolationMode.BILINEAR),
+                v2.RandomAffine(
+                    180, (0.05, 0.05), (0.9, 1.1), interpolation=v2.InterpolationMode.BILINEAR
+                ),
             ]
         )
 
@@ -40,12 +43,19 @@ def plain_epoch(cases, labels, kind):
     """The same network and batch, with a DataLoader, torchvision's transforms and AdamW."""
     workers = 8 if kind == "cuda" else 0  # On two cores, workers only slow it.
     loader = DataLoader(
-        AugmentedViews(cases.views, labels), 64, shuffle=True, drop_last=True, num_workers=workers, persistent_workers=workers > 0, pin_memory=kind == "cuda"
+        AugmentedViews(cases.views, labels),
+        64,
+        shuffle=True,
+        drop_last=True,
+        num_workers=workers,
+        persistent_workers=workers > 0,
+        pin_memory=kind == "cuda",
     )
     network = Network(2, cases.measurements.shape[1], 2).to(kind)
     optimiser = torch.optim.AdamW(network.parameters(), 5e-3)
 
     def epoch():
+        torch.set_num_threads(ALL_THREADS)
         for pixels, targets in loader:
             loss = functional.cross_entropy(network(pixels.to(kind))[0], targets.to(kind))
             optimiser.zero_grad()
@@ -57,12 +67,13 @@ def plain_epoch(cases, labels, kind):
 
 
 def candor_epoch(cases, labels, method, device):
-    fold = Fold(0, cases, labels, np.zeros(len(labels), bool), 2)
+    fold = Fold(0, cases, labels, np.arange(len(labels)), np.zeros(len(labels), bool), 2)
     return Trainer(fold, recipe_for(method, cooldown_epochs=0), device).train_epoch
 
 
 def cases_a_second(epoch, count):
     seconds = []
+    torch.set_num_threads(CPU_THREADS)
     for _ in range(2 + TIMED_EPOCHS):
         started = time.perf_counter()
         epoch().item()  # Waits for the device.
@@ -78,7 +89,9 @@ def main():
         epochs = {
             "plain PyTorch": plain_epoch(cases, labels, device.kind),
             "baseline": candor_epoch(cases, labels, "baseline", device),
-            "baseline, float32": candor_epoch(cases, labels, "baseline", replace(device, bf16=False)),
+            "baseline, float32": candor_epoch(
+                cases, labels, "baseline", replace(device, bf16=False)
+            ),
             "metamemory": candor_epoch(cases, labels, "metamemory", device),
         }
         rates = {name: cases_a_second(epoch, count) for name, epoch in epochs.items()}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -89,6 +90,8 @@ def outline(
 def line_ends_mm(text: str) -> list[list[float]]:
     try:
         x1, y1, z1, x2, y2, z2 = map(float, text.split(","))
+        if not math.isfinite(x1 + y1 + z1 + x2 + y2 + z2):
+            raise ValueError(text)
     except ValueError as error:
         raise InputError(f"--line is {text}. Give six numbers: X1,Y1,Z1,X2,Y2,Z2.") from error
     return [[x1, y1, z1], [x2, y2, z2]]

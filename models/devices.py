@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 import torch
+
+CPU_THREADS = min(max(1, (os.cpu_count() or 1) // 2), 4, torch.get_num_threads())
+"""Torch's threads wait for each other by spinning, so with every core taken and a browser
+busy, training ran over 20 times slower. These networks gain little from more threads anyway."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,7 @@ def best_device() -> Device:
 
 
 def cpu(why_not_gpu: str = "") -> Device:
+    torch.set_num_threads(CPU_THREADS)
     features = torch.cpu.get_capabilities()
     has_bf16 = bool(features.get("avx512_bf16") or features.get("amx_bf16"))
-    return Device("cpu", f"CPU, {torch.get_num_threads()} threads", has_bf16, why_not_gpu)
+    return Device("cpu", f"CPU, {CPU_THREADS} of {os.cpu_count()} cores", has_bf16, why_not_gpu)

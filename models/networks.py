@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from models.opinion import MeasurementOpinion
 
-MEASUREMENT_SHARE = 0.7
+MEASUREMENT_SHARE = 0.8
 CONFIDENCE_GAIN = 4.0
 """The confidence head starts late and has few steps in which to spread out."""
 
@@ -19,9 +19,9 @@ def named_under(prefix: str, tensors: Tensors) -> Tensors:
     return {n.removeprefix(prefix): value for n, value in tensors.items() if n.startswith(prefix)}
 
 
-def convolution(inputs: int, outputs: int, stride: int = 1) -> list[nn.Module]:
+def convolution(inputs: int, outputs: int) -> list[nn.Module]:
     return [
-        nn.Conv2d(inputs, outputs, 3, stride, padding=1, bias=False),
+        nn.Conv2d(inputs, outputs, 3, stride=2, padding=1, bias=False),
         nn.BatchNorm2d(outputs),
         nn.LeakyReLU(0.1, inplace=True),
     ]
@@ -37,14 +37,13 @@ class Network(nn.Module):
     def __init__(self, channels: int, measurement_count: int, class_count: int) -> None:
         super().__init__()
         self.body = nn.Sequential(
-            *convolution(channels, 16, stride=2),
-            *convolution(16, 32),
-            *convolution(32, 64, stride=2),
-            *convolution(64, 96, stride=2),
+            *convolution(channels, 16),
+            *convolution(16, 64),
+            *convolution(64, 112),
             nn.AdaptiveAvgPool2d(1),
             nn.Flatten(),
             nn.Dropout(0.2),
-            nn.Linear(96, 8, bias=False),
+            nn.Linear(112, 8, bias=False),
             # Hints let logits grow without cost. A bounded layer keeps all folds on one scale.
             nn.BatchNorm1d(8),
             nn.Hardtanh(0, 2),

@@ -8,10 +8,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-RIDGE = 10.0
+from core.calibration.temperature import fit_calibration
+
+RIDGE = 5.0
 WAVES = 512
 WAVE_FREQUENCY_SD = 0.37
-WAVE_AMPLITUDE = 0.25
+WAVE_AMPLITUDE = 0.15
+INNER_FOLDS = 3
+TRUSTED_TEMPERATURE = 1.6
+"""The opinion is scaled down if, on patients it did not see, it is more overconfident than this."""
 
 
 class MeasurementOpinion(nn.Module):
@@ -39,18 +44,22 @@ class MeasurementOpinion(nn.Module):
         self.register_buffer("weight", torch.zeros(2 * measurement_count + WAVES, class_count))
         self.register_buffer("bias", torch.zeros(class_count))
 
-    def fit(self, measurements: np.ndarray, labels: np.ndarray) -> None:
-        from sklearn.linear_model import LogisticRegression  # Predicting should not wait for it.
-
+    def fit(self, measurements: np.ndarray, labels: np.ndarray, patients: np.ndarray) -> None:
         self.mean.copy_(torch.tensor(measurements.mean(axis=0)))
         self.sd.copy_(torch.tensor(measurements.std(axis=0)).clamp(min=1e-3))
         terms = self._terms(torch.tensor(measurements)).double().numpy()
-        fitted = LogisticRegression(C=1 / RIDGE, max_iter=1000).fit(terms, labels)
-        rows = np.c_[fitted.coef_, fitted.intercept_]
-        by_class = torch.tensor(np.r_[-rows, rows] / 2 if len(rows) == 1 else rows).float()
-        seen = torch.tensor(fitted.classes_)
-        self.bias.fill_(-math.log(len(labels)))  # For a class that this fold never saw.
-        self.weight[:, seen], self.bias[seen] = by_class[:, :-1].T, by_class[:, -1]
+        class_count = len(self.bias)
+        weight, bias = _regression(terms, labels, class_count)
+
+        # Where measurements tell nothing, their fit is noise that would drown the pictures.
+        parts = np.unique(patients, return_inverse=True)[1] % INNER_FOLDS
+        logits = np.zeros((len(labels), class_count))
+        for held_out in (parts == part for part in np.unique(parts)):
+            inner = _regression(terms[~held_out], labels[~held_out], class_count)
+            logits[held_out] = terms[held_out] @ inner[0] + inner[1]
+        trust = min(1.0, TRUSTED_TEMPERATURE / fit_calibration(logits, labels).temperature)
+        self.weight.copy_(torch.tensor(trust * weight))
+        self.bias.copy_(torch.tensor(trust * bias))
 
     def forward(self, measurements: Tensor) -> Tensor:
         return self._terms(measurements) @ self.weight + self.bias
@@ -60,3 +69,23 @@ class MeasurementOpinion(nn.Module):
         gentle, steep = 2 * torch.tanh(standard / 2), torch.tanh(2 * standard)
         waves = WAVE_AMPLITUDE * torch.cos(gentle @ self.frequencies + self.phases)
         return torch.cat([gentle, steep, waves], dim=1)
+
+
+def _regression(
+    terms: np.ndarray, labels: np.ndarray, class_count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Weights and biases for every class, even one that these cases lack."""
+    from sklearn.linear_model import LogisticRegression  # Predicting should not wait for it.
+
+    weight, bias = (
+        np.zeros((terms.shape[1], class_count)),
+        np.full(class_count, -np.log1p(len(labels))),
+    )
+    if len(seen := np.unique(labels)) < 2:
+        bias[seen] = 0
+        return weight, bias
+    fitted = LogisticRegression(C=1 / RIDGE, max_iter=1000).fit(terms, labels)
+    rows = np.c_[fitted.coef_, fitted.intercept_]
+    rows = np.r_[-rows, rows] / 2 if len(rows) == 1 else rows
+    weight[:, seen], bias[seen] = rows[:, :-1].T, rows[:, -1]
+    return weight, bias

@@ -17,11 +17,15 @@ from models.scoring import score
 _networks: WeakKeyDictionary[Model, list[Network]] = WeakKeyDictionary()
 
 
-def model_outputs(model: Model, cases: Cases) -> Outputs:
+def fold_networks(model: Model, like: Cases) -> list[Network]:
     if model not in _networks:
-        _networks[model] = [_load(model, fold, cases) for fold in np.unique(model.held_out.folds)]
+        _networks[model] = [_load(model, fold, like) for fold in np.unique(model.held_out.folds)]
+    return _networks[model]
+
+
+def model_outputs(model: Model, cases: Cases) -> Outputs:
     inputs = torch.tensor(cases.views), torch.tensor(cases.measurements)
-    by_fold = [score(network, *inputs, cpu()) for network in _networks[model]]
+    by_fold = [score(network, *inputs, cpu()) for network in fold_networks(model, cases)]
     logits, confidence_logits = (np.mean(parts, axis=0) for parts in zip(*by_fold, strict=True))
     return Outputs(logits, confidence_logits, cases.traits)
 

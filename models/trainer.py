@@ -36,6 +36,7 @@ class Fold:
     number: int
     cases: Cases
     labels: np.ndarray
+    patients: np.ndarray
     held_out: np.ndarray
     class_count: int
 
@@ -77,7 +78,7 @@ class Trainer:
         self._seed()
         channels, measurement_count = training.views.shape[2], training.measurements.shape[1]
         self.network = Network(channels, measurement_count, fold.class_count)
-        self.network.opinion.fit(training.measurements, labels)
+        self.network.opinion.fit(training.measurements, labels, fold.patients[~fold.held_out])
         self.network.to(device.kind, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.hint_price = HintPrice(recipe.lambda_rule).to(device.kind)
         self.views, self.measurements = self._resident(training)

@@ -38,7 +38,9 @@ def go_to(name: str, **choices: object) -> None:
 
 def show_dashboard() -> None:
     # Without an icon of its own, the tab takes the screen's, which comes from a font host.
-    st.set_page_config(page_title="Candor", page_icon="\N{LUNGS}", layout="wide", initial_sidebar_state=200)
+    st.set_page_config(
+        page_title="Candor", page_icon="\N{LUNGS}", layout="wide", initial_sidebar_state=200
+    )
     st.html(Path(__file__).with_name("style.css"))
     shown = st.navigation({title: [page(n) for n in names] for title, names in _SCREENS.items()})
     st.sidebar.caption("Research software, not a medical device.")

@@ -17,7 +17,9 @@ def unsteady_line(volume: Volume, truth: Mask, random: np.random.Generator) -> n
     measured = measure(volume, truth)
     angles = random.uniform(0, 2 * np.pi, 2)
     off_mm = END_ERROR * measured.long_axis_mm * np.sqrt(random.random((2, 1)))
-    return np.asarray(measured.long_axis_ends_mm + off_mm * np.c_[np.cos(angles), np.sin(angles), [0, 0]])
+    return np.asarray(
+        measured.long_axis_ends_mm + off_mm * np.c_[np.cos(angles), np.sin(angles), [0, 0]]
+    )
 
 
 def dragged(volume: Volume, truth: Mask, random: np.random.Generator) -> Mask:

@@ -60,7 +60,7 @@ def train_run(workspace: Workspace, run_id: int) -> None:
     logits, confidence_logits = np.zeros((len(labels), class_count)), np.zeros(len(labels))
     weights = {}
     for number in range(recipe.folds):
-        fold = Fold(number, cases, labels, folds == number, class_count)
+        fold = Fold(number, cases, labels, patients, folds == number, class_count)
         trained = _train_or_load(workspace, run_id, fold, recipe, device)
         logits[fold.held_out], confidence_logits[fold.held_out] = (
             trained.logits,

@@ -53,7 +53,7 @@ def roles_named(title: str) -> list[str]:
     return [role for role, names in _USUAL_NAMES.items() if header_key(title) in names.split()]
 
 
-def guess_columns(table: Table, given: Columns = Columns()) -> Columns:  # noqa: B008
+def guess_columns(table: Table, given: Columns = Columns()) -> Columns:
     """Fill each role that is not given with the column that bears its most usual name."""
     titles = {header_key(title): title for title in reversed(table.header)}
     chosen = {}

@@ -88,19 +88,29 @@ def _owned(
 ) -> dict[str, list[int]]:
     """Each patient's items: by the id in the header, else by a folder or file name.
 
-    Only names at the one depth that matches most patients count, or a series folder called
-    "1" would be given to patient 1.
+    Only names at one depth count, or a series folder called "1" would go to patient 1: the depth
+    that matches most patients, and that the headers do not contradict.
     """
     known = {key(patient): patient for patient in patients}
     named = [
         [_patient_in(key(stem(Path(part))), known) for part in path.relative_to(root).parts]
         for _, path in items
     ]
-    at_depth = defaultdict(set)
-    for names in named:
-        for depth, patient in enumerate(names):
-            at_depth[depth].add(patient)
-    depth = max(sorted(at_depth), key=lambda depth: len(at_depth[depth] - {None}), default=0)
+
+    def patients_at(depth: int) -> int:
+        tags = defaultdict(set)
+        for (tag, _), names in zip(items, named, strict=True):
+            if patient := next(iter(names[depth:]), None):
+                tags[patient].add(key(tag))
+        is_sound = all(
+            len(own - {""}) <= 1 and all(known.get(tag, patient) == patient for tag in own)
+            for patient, own in tags.items()
+        )
+        return len(tags) * is_sound
+
+    depth = max(range(max(map(len, named), default=0)), key=patients_at, default=0)
+    if not patients_at(depth):
+        named = [[] for _ in items]
     owned: dict[str, list[int]] = defaultdict(list)
     for index, ((tag, _), names) in enumerate(zip(items, named, strict=True)):
         if patient := known.get(key(tag)) or next(iter(names[depth:]), None):

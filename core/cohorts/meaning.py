@@ -11,7 +11,7 @@ from core.errors import InputError
 from core.limits import MAX_CLASSES
 
 _HEALTHY = re.compile(
-    r"^(0|n|f|false|neg|-)$|\b(not?|non|benign|normal|healthy|negative|control|stable|low)\b|^(non|un)[a-z]"
+    r"^(0|b|n|f|false|neg|-)$|\b(not?|non|benign|normal|healthy|negative|control|stable|low)\b|^(non|un)[a-z]"
 )
 _DISEASED = re.compile(
     r"^(1|y|t|yes|true|pos|\+)$|malig|suspic|cancer|carcinoma|positive|metast|progress|disease"

@@ -92,16 +92,21 @@ def read_header(path: Path) -> Dataset | None:
             return None
         file.seek(0)
         try:
-            return pydicom.dcmread(
+            header = pydicom.dcmread(
                 file, stop_before_pixels=True, force=True, specific_tags=_HEADER_TAGS
             )
+            # pydicom parses a value when it is first used. Fail here, not wherever that is.
+            list(header.iterall())
+            return header
         except Exception as error:  # pydicom has no one error for a damaged file.
             raise damaged(path) from error
 
 
 def frames_of(path: Path, header: Dataset) -> list[Frame]:
+    if not all(isinstance(header.get(side), int) for side in ("Rows", "Columns")):
+        raise damaged(path)
     count = len(header.get("PerFrameFunctionalGroupsSequence", ())) or 1
-    if count != int(header.get("NumberOfFrames") or 1):
+    if count != (header.get("NumberOfFrames") or 1):
         raise InputError("It holds several frames without their positions.")
     return [Frame(path, header, number) for number in range(count)]
 

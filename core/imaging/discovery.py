@@ -149,9 +149,11 @@ def read_scan_file(path: Path) -> Volume:
 
 
 def discover(root: Path) -> Contents:
+    root = root.parent if root.name.upper() == "DICOMDIR" else root
     contents = Contents()
     slices: dict[tuple[str, ...], list[Frame]] = defaultdict(list)
     refused: dict[tuple[str, bool], list[str]] = defaultdict(list)
+    faults: dict[Path, list[str]] = defaultdict(list)
     for path in list_files(root):
         try:
             if is_volume_file(path):
@@ -163,13 +165,16 @@ def discover(root: Path) -> Contents:
                     MaskSource(stem(path), path, _patient(header), series_uid=_drawn_on(header))
                 )
             else:
-                _refuse_unless_ct_slice(path, header)
+                _refuse_unless_ct_slice(header)
                 key = (_patient(header), str(header.get("SeriesInstanceUID")))
                 slices[key] += frames_of(path, header)
         except InputError as error:
             refused[str(error), not isinstance(error, _NotAScan)].append(_name_within(path, root))
+            if not isinstance(error, _NotAScan) and not is_volume_file(path):
+                faults[path.parent].append(str(error))
     for frames in slices.values():
-        _add_dicom_series(contents, frames)
+        # A damaged file may have been this series' last slice, which would leave no gap.
+        _add_dicom_series(contents, frames, faults[frames[0].path.parent][:3])
     for (reason, is_fault), names in refused.items():
         more = f" and {len(names) - 1} more" * (len(names) > 1)
         contents.skipped.append(Skipped(names[0] + more, reason, is_fault))
@@ -177,8 +182,10 @@ def discover(root: Path) -> Contents:
     return contents
 
 
-def _refuse_unless_ct_slice(path: Path, header: Dataset) -> None:
-    kind = uid.UID(header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID", ""))
+def _refuse_unless_ct_slice(header: Dataset) -> None:
+    kind = uid.UID(
+        str(header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID", ""))
+    )
     modality = header.get("Modality")
     if kind == uid.MediaStorageDirectoryStorage:
         raise _NotAScan("It is a disc's index; the slices it lists are read directly.")
@@ -188,8 +195,6 @@ def _refuse_unless_ct_slice(path: Path, header: Dataset) -> None:
         raise _NotAScan(f"It is a screen capture, dose page or other non-slice ({kind.name}).")
     if "LOCALIZER" in (header.get("ImageType") or ()):
         raise _NotAScan("It is a localizer (scout view).")
-    if not (header.get("Rows") and header.get("Columns")):
-        raise damaged(path)
     if header.get("SamplesPerPixel", 1) != 1:
         raise _NotAScan("It is a colour picture.")
 
@@ -205,7 +210,7 @@ def _add_volume_file(contents: Contents, path: Path, name: str) -> None:
     contents.series.append(Series(name, stem(path), path, grid, middle_hu))
 
 
-def _add_dicom_series(contents: Contents, frames: list[Frame]) -> None:
+def _add_dicom_series(contents: Contents, frames: list[Frame], faults: list[str]) -> None:
     header, first_path = frames[0].header, frames[0].path
     name = str(header.get("SeriesDescription") or first_path.parent.name)
     try:
@@ -223,7 +228,11 @@ def _add_dicom_series(contents: Contents, frames: list[Frame]) -> None:
                 continue
             series_id = f"{header.get('SeriesInstanceUID')}" + f"/{number}" * (len(volumes) > 1)
             part = f" ({number} of {len(volumes)})" * (len(volumes) > 1)
-            notes = volume.notes + stack.notes()
+            notes = (
+                volume.notes
+                + stack.notes()
+                + [f"A file beside it was left out: {f}" for f in faults]
+            )
             contents.series.append(
                 Series(series_id, name + part, folder, stack.grid, middle_hu, volume, notes)
             )

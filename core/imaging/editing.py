@@ -44,8 +44,9 @@ def fill_between_slices(mask: Mask, grid: Grid, axis: int) -> Mask:
     gaps = [(a, b) for a, b in pairwise(np.flatnonzero(slices.any(axis=(1, 2)))) if b > a + 1]
     if not gaps:
         raise InputError("Nothing to fill. Draw on two slices of this plane, with a gap between.")
+    margin = max(slices.shape[1:]) // 2 + 1
     for first, last in gaps:
-        ends = np.pad(slices[[first, last]], [(0, 0), (1, 1), (1, 1)])
+        ends = np.pad(slices[[first, last]], [(0, 0), (margin, margin), (margin, margin)])
         depths_mm = [_signed_depth_mm(end, pixel_mm) for end in ends]
         # Shapes slide along the line between their centres, or two that barely overlap vanish.
         travel = np.subtract(*(ndimage.center_of_mass(end) for end in ends[::-1]))
@@ -55,7 +56,7 @@ def fill_between_slices(mask: Mask, grid: Grid, axis: int) -> Mask:
                 ndimage.shift(depth_mm, travel * moved, order=1, mode="nearest")
                 for depth_mm, moved in zip(depths_mm, (share, share - 1), strict=True)
             )
-            slices[between] = ((1 - share) * near + share * far > 0)[1:-1, 1:-1]
+            slices[between] = ((1 - share) * near + share * far > 0)[margin:-margin, margin:-margin]
     return Mask.tight(np.moveaxis(slices, 0, 2 - axis), mask.box)
 
 

@@ -125,7 +125,9 @@ def temperature_explorer(model: Model, of_class: int | None) -> Figure:
             "Probability it stated", domain=[0, 0.5], range=[start - 0.04, 1.01], **_PERCENT
         ),
         yaxis=axis(_observed_title(of_class), range=[-0.02, 1.03], **_PERCENT),
-        xaxis2=axis("Temperature", domain=[0.6, 1], type="log", anchor="y3", tickvals=_TEMPERATURE_TICKS),
+        xaxis2=axis(
+            "Temperature", domain=[0.6, 1], type="log", anchor="y3", tickvals=_TEMPERATURE_TICKS
+        ),
         yaxis2=axis("Log loss", domain=[0.55, 1], anchor="x2"),
         yaxis3=axis("ECE", domain=[0, 0.45], anchor="x2", rangemode="tozero", **_PERCENT),
     )

@@ -61,7 +61,11 @@ def _launch(workspace: Workspace, run_id: int) -> None:
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", "workflows.worker", str(run_id)],
             env=os.environ
-            | {"CANDOR_HOME": str(workspace.home), "PYTHONPATH": os.pathsep.join(sys.path)},
+            | {
+                "CANDOR_HOME": str(workspace.home),
+                "OPENBLAS_NUM_THREADS": "1",
+                "PYTHONPATH": os.pathsep.join(sys.path),
+            },
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

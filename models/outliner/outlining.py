@@ -15,14 +15,17 @@ from torch.nn import functional
 from core.errors import InputError
 from core.imaging.mask import Mask
 from core.imaging.volume import Volume
+from models.devices import cpu
 from models.outliner.network import CUBE_VOXELS, OutlineNetwork, cube_side_mm, network_input
 
 WEIGHTS = Path(__file__).parents[1] / "shipped" / "outliner.safetensors"
 LINE_RANGE_MM = (2.0, 250.0)
+_MIRRORS = ((), (-1, -2), (-1, -3))
 
 
 @cache
 def shipped_outliner() -> OutlineNetwork:
+    cpu()  # Sets the thread count.
     network = OutlineNetwork()
     network.load_state_dict(load_file(WEIGHTS))
     return network.eval().to(memory_format=torch.channels_last_3d)  # type: ignore[call-overload,no-any-return]
@@ -56,9 +59,9 @@ def outline(volume: Volume, ends_mm: np.ndarray) -> Mask:
     cube = _resampled(torch.tensor(volume.hu[box], dtype=torch.float32), cube_at, step)
     half_line_mm = torch.tensor((ends[1] - ends[0]) / 2 * spacing_mm, dtype=torch.float32)
     inputs = network_input(cube[None], half_line_mm[None])
-    mirror = (2, 3, 4)
-    logits = shipped_outliner()(torch.cat([inputs, inputs.flip(mirror)]))
-    chance = (logits[0].sigmoid() + logits[1].flip(0, 1, 2).sigmoid()) / 2
+    # As one batch: torch takes a slow path for a 3D convolution of a single cube.
+    chances = shipped_outliner()(torch.cat([inputs.flip(mirror) for mirror in _MIRRORS])).sigmoid()
+    chance = torch.stack([c.flip(m) for c, m in zip(chances, _MIRRORS, strict=True)]).mean(dim=0)
 
     scan_at = [(np.arange(low[a], high[a]) - first[a]) / step[a] + 1 for a in range(3)]
     inside = _resampled(functional.pad(chance, (1,) * 6), scan_at, np.ones(3)).numpy() > 0.5

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 SIZE = 80
 RADIUS_VOXELS = 18.0
-LUNG_SHARE = 0.3
+LUNG_SHARE = 0.2
 
 _Where = torch.device | str
 
@@ -26,11 +26,11 @@ def phantom_batch(count: int, device: _Where) -> tuple[Tensor, Tensor, Tensor]:
     """HU, the lesion's mask, and each volume's voxel size in mm."""
     draw = _Draw(count, device)
     in_lung = draw.coin(LUNG_SHARE)
-    diameter_mm = 7 * 16 ** draw(0, 1)
+    diameter_mm = 6 * 19 ** draw(0, 1)
     voxel_mm = diameter_mm / (2 * RADIUS_VOXELS)
     depth = _lesion_depth(draw)
     organ_hu = draw(-920, -680).where(in_lung, draw(35, 170))
-    contrast_hu = draw(12, 100) * draw.coin(0.78).float().mul(-2).add(1)
+    contrast_hu = 15 * 7 ** draw(0, 1) * draw.coin(0.78).float().mul(-2).add(1)
     lesion_hu = (
         draw(-20, 80)
         .where(draw.coin(0.85), draw(-600, -200))
@@ -46,16 +46,34 @@ def phantom_batch(count: int, device: _Where) -> tuple[Tensor, Tensor, Tensor]:
     hu = torch.lerp(hu, _beyond_organ(draw, past_edge, in_lung), torch.sigmoid(past_edge * 40))
     depth = depth.minimum(draw(0, 0.1) - past_edge).where(draw.coin(0.8), depth)
 
+    # Outside the lung, readers outline smoothly and take in a rim that barely shows.
+    unseen_rim = (
+        0.4 * draw(0, 1) ** 2
+        - 0.03
+        + draw(0, 0.14) * draw.field(8)
+        + draw(0, 0.06) * draw.field(16)
+    )
+    seen_depth = depth - unseen_rim * ~in_lung
+    softness = (draw(0.1, 0.42) ** 2).where(~in_lung, draw(0.003, 0.035))
+    cover = torch.sigmoid(seen_depth / softness)
+    fading = torch.sigmoid(3 * draw.field(6) + 1) * draw(0, 0.9) * draw.coin(0.4) * ~in_lung
+
     strength_hu = (lesion_hu - organ_hu).abs().clamp(max=100)
     texture = draw(0, 0.3) * draw.field(10) + draw(0, 0.2) * draw.field(24)
-    core = torch.sigmoid((depth - draw(0.15, 0.6) + 0.15 * draw.field(8)) * 12)
-    core_hu = (draw(-0.9, 0.45) * strength_hu * draw.coin(0.55)).where(
+    core = torch.sigmoid((depth - draw(0.15, 0.65) + 0.15 * draw.field(8)) * 12)
+    core_hu = (draw(-1.5, 0.5) * strength_hu * draw.coin(0.55)).where(
         ~(in_lung & draw.coin(0.08)), -900
     )
-    halo_hu = draw(-0.2, 0.6) * strength_hu * draw.coin(0.3) * torch.exp(-((depth / 0.1) ** 2))
-    softness = draw(0.1, 0.33) ** 2 * (1 - 0.7 * in_lung)
-    cover = torch.sigmoid((depth + draw(0, 0.04) * draw.field(14)) / softness)
-    hu = torch.lerp(hu, lesion_hu + strength_hu * texture + core * core_hu, cover) + halo_hu
+    halo_hu = (
+        draw(-0.2, 0.6)
+        * strength_hu
+        * draw.coin(0.3)
+        * torch.exp(-(((depth - draw(0, 0.15)) / 0.1) ** 2))
+    )
+    hu = (
+        torch.lerp(hu, lesion_hu + strength_hu * texture + core * core_hu, cover * (1 - fading))
+        + halo_hu
+    )
     return _as_scanned(draw, hu, voxel_mm), depth > 0, voxel_mm
 
 
@@ -95,13 +113,9 @@ def _lesion_depth(draw: _Draw) -> Tensor:
         dim=-1
     )
     depth = 1 - points.norm(dim=-1)
-    depth = depth.maximum(lobe).where(draw.coin(0.35), depth)
-    return (
-        depth
-        + draw(0, 0.12) * draw.field(4)
-        + draw(0, 0.17) * draw.field(7)
-        + draw(0, 0.25) ** 2 * draw.field(16)
-    )
+    depth = depth.maximum(lobe).where(draw.coin(0.25), depth)
+    lumps = 0.13 * draw.field(4) + 0.16 * draw.field(7) + 0.04 * draw.field(16)
+    return depth + draw(0, 1) * lumps
 
 
 def _organ(draw: _Draw, organ_hu: Tensor, lesion_hu: Tensor, in_lung: Tensor) -> Tensor:

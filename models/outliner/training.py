@@ -7,12 +7,12 @@ from torch.nn import functional
 
 from core.progress import Progress, silent
 from models.devices import Device
-from models.outliner.examples import Crop, RealLesions, phantom_examples
 from models.networks import Tensors
+from models.outliner.examples import Crop, RealLesions, phantom_examples
 from models.outliner.network import OutlineNetwork, network_input
 
-STEPS = 9000
-REAL_A_BATCH, PHANTOMS_A_BATCH = 22, 10
+STEPS = 6000
+REAL_A_BATCH, PHANTOMS_A_BATCH = 18, 14
 
 
 def train_outliner(

@@ -1,0 +1,100 @@
+"""Driving the real dashboard in Chromium, for screenshots, benchmarks and browser tests."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from playwright.sync_api import Locator, Page, expect, sync_playwright
+
+ROOT = Path(__file__).parents[1]
+PATIENCE_MS = 60_000
+_QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+]
+_ON_SCREEN = """(canvas, point) => {
+    const box = canvas.getBoundingClientRect(), [x, y] = canvas.pane.toScreen(point);
+    return [box.left + x, box.top + y];
+}"""
+
+
+@contextmanager
+def server(home: Path) -> Iterator[str]:
+    """`candor app` on a free port. Gives its address."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [sys.executable, str(ROOT / "launcher.py"), "app", f"--port={port}", "--no-browser"]
+    process = subprocess.Popen(
+        command,
+        env=os.environ | {"CANDOR_HOME": str(home)},
+        cwd=home.parent,
+        stdout=subprocess.DEVNULL,
+    )
+    try:
+        while process.poll() is None:
+            with socket.socket() as client:
+                if client.connect_ex(("127.0.0.1", port)) == 0:
+                    break
+            time.sleep(0.05)
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        process.kill()
+        process.wait()
+
+
+@contextmanager
+def browser() -> Iterator[Page]:
+    """The system's Chromium if there is one, else the one that Playwright installed."""
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        path = shutil.which("chromium") or shutil.which("chromium-browser")
+        page = playwright.chromium.launch(executable_path=path, args=_QUIET).new_page(
+            viewport={"width": 1366, "height": 768}
+        )
+        page.set_default_timeout(PATIENCE_MS)
+        yield page
+
+
+def open_screen(page: Page, name: str) -> None:
+    page.get_by_test_id("stSidebarNav").get_by_role("link", name=name).click()
+    expect(page.get_by_role("heading", name=name, exact=True)).to_be_visible()
+    settle(page)
+
+
+def settle(page: Page) -> None:
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+
+
+def press(page: Page, name: str) -> None:
+    page.get_by_role("button", name=name).locator("visible=true").first.click()
+
+
+def upload(page: Page, *files: Path) -> None:
+    uploader = page.get_by_test_id("stFileUploader").locator("visible=true").first
+    uploader.locator("input").set_input_files(files)
+
+
+def canvas(page: Page, plane: str) -> Locator:
+    return page.locator(f"canvas[data-plane={plane}]")
+
+
+def on_screen(page: Page, plane: str, voxel: Sequence[float]) -> tuple[float, float]:
+    x, y = canvas(page, plane).evaluate(_ON_SCREEN, list(voxel))
+    return x, y
+
+
+def drag(page: Page, start: tuple[float, float], end: tuple[float, float]) -> None:
+    page.mouse.move(*start)
+    page.mouse.down()
+    page.mouse.move(*end, steps=4)
+    page.mouse.up()
