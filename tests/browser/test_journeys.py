@@ -1,0 +1,136 @@
+import re
+import shutil
+import urllib.error
+import urllib.request
+
+import pytest
+from playwright.sync_api import expect
+
+from scripts import dashboard
+from scripts.dashboard import open_screen, press, settle, upload
+from tests.phantom import write_cohort
+from workflows.predictions import predict_files
+from workflows.stored_models import get_model
+
+
+def main_text(page):
+    return page.get_by_test_id("stMain")
+
+
+@pytest.mark.parametrize("cases", ["real", "synthetic"])
+def test_from_an_empty_workspace_to_a_flagged_prediction(page, address, tmp_path, request, cases):
+    if cases == "real":
+        cohort, counted = (
+            request.getfixturevalue("data") / "lidc-nodules.zip",
+            "720 cases of 397 patients",
+        )
+    else:
+        write_cohort(tmp_path / "cohort", patients=80)
+        cohort, counted = (
+            shutil.make_archive(tmp_path / "cohort", "zip", tmp_path / "cohort"),
+            "of 80 patients",
+        )
+    page.goto(f"{address}/cohorts")
+    upload(page, cohort)
+    press(page, "Read the cases")
+    expect(main_text(page)).to_contain_text(counted)
+    expect(main_text(page)).to_contain_text("no tighter limits than")
+    expect(page.locator(".gallery img")).to_have_count(18)
+    press(page, "Import")
+    press(page, "Train on it")
+    press(page, "Start training")
+    expect(main_text(page)).to_contain_text(re.compile(r"epoch \d+ of 30; about"))
+    page.reload()
+    expect(page.locator(".gallery img")).to_have_count(8)
+    expect(page.locator(".js-plotly-plot")).to_have_count(5)
+    press(page, "See its reliability")
+    expect(main_text(page)).to_contain_text(
+        re.compile(r"held-out cases it was right \d+% of the time")
+    )
+    if cases == "synthetic":
+        expect(main_text(page)).to_contain_text("Every case needs review")
+        press(page, "Use the tightest supported limits")
+    expect(main_text(page)).to_contain_text("of cases pass unflagged")
+
+    open_screen(page, "Cases")
+    expect(page.locator(".answer")).to_contain_text(re.compile("Review|Unfamiliar"))
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Export").click()
+    assert download.value.path().read_text("utf-8-sig").startswith("case,patient,label,prediction")
+
+    files = write_cohort(tmp_path / "new", patients=1, seed=9).parent / "files"
+    ((_, answer),) = predict_files(
+        get_model("My cohort metamemory").model, files / "ct0.nii.gz", None, files / "seg0.nii.gz"
+    )
+    open_screen(page, "Predict")
+    upload(page, files / "ct0.nii.gz", files / "seg0.nii.gz")
+    expect(page.locator(f".answer.{answer.flag} .verdict")).to_contain_text(answer.prediction)
+    expect(main_text(page)).to_contain_text("Only the outlined lesion was assessed")
+
+
+def test_the_first_visit_and_a_run_that_outlives_its_server(page, home):
+    with dashboard.server(home) as address:
+        page.goto(address)
+        press(page, "Predict on the sample scan")
+        expect(page.locator(".verdict")).to_contain_text("suspicious")
+        expect(main_text(page)).to_contain_text("Synthetic scan")
+        expect(main_text(page)).to_contain_text("not pathology")
+
+        open_screen(page, "Reliability")
+        expect(main_text(page)).to_contain_text("On 720 held-out cases")
+        grip = page.locator(".slider-grip-rect")
+        grip.scroll_into_view_if_needed()
+        curve = page.locator(".js-plotly-plot", has=grip).locator(".xy .js-line").first
+        before, box = curve.get_attribute("d"), grip.bounding_box()
+        page.mouse.move(box["x"] + 10, box["y"] + 10)
+        page.mouse.down()
+        page.mouse.move(box["x"] + 300, box["y"] + 10, steps=5)
+        expect(curve).not_to_have_attribute("d", before)  # The button is still held.
+        page.mouse.up()
+
+        page.goto(address)
+        press(page, "Generate a cohort and train")
+        expect(main_text(page)).to_contain_text("Fold 1 of 4")
+        page.goto("about:blank")
+    with dashboard.server(home) as address:
+        page.goto(f"{address}/train")
+        press(page, "See its reliability")
+        expect(main_text(page)).to_contain_text("Synthetic cases")
+
+
+def test_names_stay_text_and_can_be_changed_and_deleted(page, address):
+    from workflows.cohorts import cohort_names
+    from workflows.demo import add_synthetic_cohort
+
+    add_synthetic_cohort(patients=10, seed=1)
+    name = "<b>a</b> **b** ![c](/d) :smile: $e$"
+    page.goto(f"{address}/cohorts")
+    press(page, "Edit")
+    page.get_by_label("Name of this cohort").fill(name)
+    page.keyboard.press("Enter")
+    settle(page)
+    press(page, "Rename")
+    expect(page.get_by_test_id("stPopoverBody")).to_have_count(0)
+    assert cohort_names() == [name]
+    press(page, "Edit")
+    confirmation = page.get_by_test_id("stCheckbox")
+    assert (
+        confirmation.inner_text().replace("\N{WORD JOINER}", "").strip()
+        == f"Delete {name} for good"
+    )
+    confirmation.locator("label").click()
+    press(page, "Delete")
+    expect(main_text(page)).to_contain_text("Add a cohort: a table")
+    assert cohort_names() == []
+
+
+def test_the_server_refuses_a_foreign_host_header_and_an_unknown_token(address):
+    for path, headers, status in [
+        ("/", {"Host": "other.invalid"}, 400),
+        ("/candor/data/guess", {}, 404),
+    ]:
+        with pytest.raises(urllib.error.HTTPError) as refused:
+            urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+                urllib.request.Request(address + path, headers=headers)
+            )
+        assert refused.value.code == status

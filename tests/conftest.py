@@ -1,0 +1,35 @@
+"""Imports nothing heavy, so that tests/models runs on a bare GPU server."""
+
+import zipfile
+from pathlib import Path
+
+import pytest
+
+DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("CANDOR_HOME", str(tmp_path / "workspace"))
+    return tmp_path / "workspace"
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not DATA.is_dir():
+        pytest.skip("The real test data is not in ../shared/data.")
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def unzipped(data, tmp_path_factory):
+    """Gives the folder of a zip in the real data, unpacked once."""
+    root = tmp_path_factory.mktemp("data")
+
+    def folder(name):
+        if not (root / name).exists():
+            with zipfile.ZipFile(data / f"{name}.zip") as archive:
+                archive.extractall(root / name)
+        return root / name
+
+    return folder

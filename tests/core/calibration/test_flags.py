@@ -1,0 +1,110 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.special import expit
+
+from core.calibration.familiarity import TRAITS, familiar_ranges, unfamiliar_reasons
+from core.calibration.flags import Limits, best_possible_limits, cases_needed, risk_bounds
+from core.calibration.held_out import CrossFit, HeldOut
+from core.calibration.metrics import Predictions
+from core.errors import InputError
+
+
+def simulated(count, seed, *, spread=3.5, shift=-1.0, lesions=1):
+    """Honest logits. A patient's lesions are copies: the strongest correlation there can be."""
+    random = np.random.default_rng(seed)
+    patients = np.arange(count) // lesions
+    margin = (shift + spread * random.normal(size=count))[patients]
+    labels = (random.random(count)[patients] < expit(margin)).astype(int)
+    logits = np.stack([0 * margin, margin], axis=1)
+    traits = np.ones((count, len(TRAITS)))
+    return HeldOut(
+        logits, random.normal(size=count), traits, labels, patients, patients % 4, logits, traits
+    )
+
+
+def predictions_of(held):
+    return Predictions(expit(held.logits[:, 1:] * [-1, 1]), held.labels, held.patients, [1])
+
+
+@pytest.mark.parametrize("kind", [{}, {"lesions": 3}, {"shift": -5.0, "spread": 3.0}])
+def test_true_risks_break_a_limit_in_about_one_cohort_in_ten_at_most(kind):
+    world, broke, passed = predictions_of(simulated(100_000, 999, **kind)), [], []
+    sure, wrong, sick = world.top_probability, world.wrong, world.diseased
+    for seed in range(200):
+        cohort = predictions_of(simulated(900, seed, **kind))
+        passes = sure >= (risk_bounds(cohort, cohort.top_probability).threshold(Limits()) or 2)
+        broke.append(
+            (wrong & passes).sum() > 0.05 * passes.sum() or (wrong & passes)[sick].mean() > 0.05
+        )
+        passed.append(passes.mean())
+    assert np.mean(broke) <= 0.13
+    assert np.mean(passed) > 0.3
+
+
+def test_a_rare_disease_is_not_confidently_never_predicted():
+    labels = (np.arange(2000) % 50 == 0).astype(int)
+    always_healthy = Predictions(np.tile([0.98, 0.02], (2000, 1)), labels, np.arange(2000), [1])
+    assert risk_bounds(always_healthy, always_healthy.top_probability).threshold(Limits()) is None
+
+
+def test_how_many_cases_a_limit_takes():
+    assert cases_needed(0.05) == 45
+    assert best_possible_limits(720, 60, folds=4) == (0.01, 0.05)
+    assert best_possible_limits(720, 59, folds=4) == (0.01, 0.06)
+
+
+def test_a_percentage_is_not_taken_for_a_fraction():
+    with pytest.raises(InputError, match=r"0\.05 for 5%"):
+        Limits(error=5)
+
+
+def test_a_folds_own_labels_never_change_its_verdicts():
+    held = simulated(800, 0)
+    own = held.folds == 2
+    flipped = replace(held, labels=np.where(own, 1 - held.labels, held.labels))
+    first, second = (CrossFit(h, [1], Limits(), True).verdicts for h in (held, flipped))
+    np.testing.assert_array_equal(first.probabilities[own], second.probabilities[own])
+    np.testing.assert_array_equal(first.flags[own], second.flags[own])
+    assert "confident" in first.flags[own]
+    assert (first.flags != second.flags).any()
+
+
+def test_learned_confidence_is_used_only_when_it_finds_errors_better():
+    held = simulated(800, 0)
+    right = ~predictions_of(held).wrong
+    for confidence, is_used in [
+        (np.zeros(800), False),
+        (held.confidence_logits, False),
+        (held.confidence_logits + 4 * right, True),
+    ]:
+        fit = CrossFit(replace(held, confidence_logits=confidence), [1], Limits(), True)
+        assert (fit.judge.learned_confidence is not None) == is_used
+        assert fit.verdicts.confidence.mean() == pytest.approx(right.mean(), abs=0.03)
+
+
+def test_a_small_cohort_is_offered_limits_that_it_does_support():
+    held = simulated(120, 1)
+    strict = CrossFit(held, [1], Limits(), False)
+    assert set(strict.verdicts.flags) == {"review"}
+    offered = CrossFit(held, [1], strict.tightest_useful_limits(), False)
+    assert (offered.verdicts.flags == "confident").mean() >= 0.25
+
+
+def test_unfamiliar_traits_are_named_with_their_values():
+    ranges = familiar_ranges(
+        np.array([[5, -700, -950, 200, 1, 0.6], [30, 100, -700, 900, 2.5, 0.9]])
+    )
+    usual, huge, unknown = unfamiliar_reasons(
+        np.array(
+            [
+                [33, 120, -650, 500, 3, 1],
+                [100, 0, -800, 500, 1, 0.7],
+                [9, np.nan, -800, 500, 1, 0.7],
+            ]
+        ),
+        ranges,
+    )
+    assert (usual, len(unknown)) == ([], 1)
+    assert huge == ["Its long axis is 100.0 mm; the model was trained on 5.0 to 30.0 mm."]

@@ -1,0 +1,102 @@
+import openpyxl
+import pytest
+
+from core.cohorts.columns import Columns, find_tables, guess_columns
+from core.cohorts.meaning import choose_classes
+from core.cohorts.prediction_tables import read_predictions
+from core.cohorts.rows import read_rows
+from core.cohorts.tables import to_csv
+from core.errors import InputError
+
+CLEAN = "patient,label,p_benign,p_malignant\n007,benign,0.75,0.25\nB 2,malignant,0.1,0.9\n007,malignant,0.5,0.5\n"
+AS_SAVED = {
+    "clean": CLEAN,
+    "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "a sep line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "a title": "Nodules, exported in May\n\n" + CLEAN,
+    "empty rows": CLEAN.replace("\n", "\n,,,\n\n"),
+    "spaces": CLEAN.replace(",", " , "),
+    "letter case": CLEAN.replace("patient,label", "Patient ID,LABEL").replace(",mal", ",Mal", 1),
+    "percent": CLEAN.replace("0.75,0.25", "75%,25%"),
+    "a repeated header": CLEAN.replace("B 2", CLEAN.split("\n")[0] + "\nB 2"),
+}
+
+
+@pytest.mark.parametrize("kind", AS_SAVED)
+def test_a_table_as_people_save_it_gives_the_clean_result(tmp_path, kind):
+    (tmp_path / "t.csv").write_bytes(AS_SAVED[kind].encode())
+    predictions, meaning = read_predictions(tmp_path / "t.csv")
+    assert predictions.probabilities.tolist() == [[0.75, 0.25], [0.1, 0.9], [0.5, 0.5]]
+    assert (predictions.labels.tolist(), predictions.patients.tolist()) == ([0, 1, 1], [0, 1, 0])
+    assert meaning.disease_name == "malignant"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.replace("0.9", "high"), "row 3: p_malignant is high"),
+        (CLEAN.replace("0.9", "9"), "row 3.*add up to 1"),
+        (CLEAN.replace("B 2,malignant", "B 2,other"), "row 3: the label other"),
+        (CLEAN.replace("B 2,", "B,2,"), "row 3 has more cells"),
+        (CLEAN.replace("B 2", '"B 2'), "unexpected end"),
+        (CLEAN.replace("p_benign", "logit_benign"), "either a p_"),
+        (CLEAN.replace("p_benign", "label"), "two columns named label"),
+        (CLEAN.split("\n")[0], "no rows"),
+    ],
+)
+def test_a_bad_table_names_its_cause(tmp_path, text, message):
+    (tmp_path / "t.csv").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_predictions(tmp_path / "t.csv")
+
+
+def test_excel_keeps_row_numbers_and_whole_numbers(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["About", "this study"])
+    sheet = book.create_sheet("Outcomes")
+    for row in (
+        [],
+        ["Outcomes, 2020"],
+        [None, "MRN", "Malignant", "Volume"],
+        [None, 12345678, 1, 2.5],
+        [None, "007", "n/a", 1],
+    ):
+        sheet.append(row)
+    book.save(tmp_path / "t.xlsx")
+    ((_, table),) = find_tables(tmp_path)
+    assert guess_columns(table) == Columns(patient="MRN", label="Malignant")
+    rows = [
+        (r.number, r.patient, r.label, r.problem) for r in read_rows(table, guess_columns(table))
+    ]
+    assert rows == [(4, "12345678", "1", ""), (5, "007", "n/a", "It has no label.")]
+
+
+def test_a_cohort_without_patients_is_not_split_by_case_in_silence(tmp_path):
+    (tmp_path / "t.csv").write_text("image,mask,label\na.nii,b.nii,x\n")
+    ((_, table),) = find_tables(tmp_path)
+    with pytest.raises(InputError, match="Which column is the patient"):
+        read_rows(table, guess_columns(table))
+
+
+@pytest.mark.parametrize(
+    ("healthy", "diseased"),
+    [
+        ("not suspicious", "suspicious"),
+        ("0", "1"),
+        ("No", "Yes"),
+        ("benign", "adenoca"),
+        ("non-malignant", "malignant"),
+        ("FALSE", "TRUE"),
+        ("other", "cancer"),
+        ("B", "M"),
+    ],
+)
+def test_the_class_that_means_disease_is_guessed_even_when_it_is_commoner(healthy, diseased):
+    assert choose_classes([diseased, diseased, healthy]) == ((healthy, diseased), (1,))
+
+
+def test_exported_text_cannot_run_as_a_formula():
+    written = to_csv(["=a"], [["@b"], [" -1+1"], [-1.5], ["plain"]]).decode("utf-8-sig")
+    assert written.splitlines() == ["'=a", "'@b", "' -1+1", "-1.5", "plain"]

@@ -1,0 +1,223 @@
+import copy
+
+import numpy as np
+import pydicom
+import pytest
+from pydicom import uid
+from pydicom.fileset import FileSet
+
+from core.errors import InputError
+from core.imaging.discovery import discover
+from core.imaging.mask import Mask
+from core.imaging.measuring import measure
+from tests import phantom
+from tests.phantom import points_of, ramp_hu, save, slices
+
+TILTED = (1, 0, 0, 0, np.cos(0.3), -np.sin(0.3))
+
+
+def load(datasets, folder):
+    series = discover(save(datasets, folder)).choose()
+    return series.load(), " ".join(series.notes)
+
+
+def assert_true_to_phantom(volume):
+    """Within 6 mm of the centre every voxel was scanned, however the slices lay."""
+    points_mm = points_of(volume.grid)
+    near = np.linalg.norm(points_mm - phantom.CENTRE_MM, axis=-1) < 6
+    assert near.sum() > 100
+    assert np.abs(volume.hu - ramp_hu(points_mm))[near].max() <= 1.01
+    assert (volume.grid.direction.diagonal() > 0.7).all()
+    np.testing.assert_allclose(
+        volume.grid.direction.T @ volume.grid.direction, np.eye(3), atol=1e-9
+    )
+
+
+@pytest.mark.parametrize(
+    ("orientation", "slice_axis"),
+    [
+        ((1, 0, 0, 0, 1, 0), 2),
+        ((-1, 0, 0, 0, 1, 0), 2),  # Feet first.
+        ((-1, 0, 0, 0, -1, 0), 2),  # Prone.
+        ((0, 1, 0, -1, 0, 0), 2),  # Decubitus.
+        ((1, 0, 0, 0, 0, -1), 1),
+        ((0, 1, 0, 0, 0, -1), 0),
+        ((0.8, 0.6, 0, -0.6, 0.8, 0), 2),
+    ],
+)
+def test_every_orientation_lands_at_true_patient_coordinates(tmp_path, orientation, slice_axis):
+    volume, notes = load(slices(orientation=orientation), tmp_path)
+    assert_true_to_phantom(volume)
+    assert (volume.slice_axis, notes) == (slice_axis, "")
+    assert volume.grid.spacing_mm[slice_axis] == pytest.approx(2, abs=1e-3)
+
+
+def test_an_unstated_tilt_is_corrected(tmp_path):
+    volume, notes = load(slices(orientation=TILTED, travel=(0, 0, 1)), tmp_path)
+    assert_true_to_phantom(volume)
+    assert "17.2 degrees" in notes
+    assert volume.grid.spacing_mm[2] == pytest.approx(2 * np.cos(0.3), abs=1e-3)
+
+
+def test_uneven_spacing_is_resampled_and_is_no_gap(tmp_path):
+    volume, notes = load(slices(depths_mm=[*range(-8, 0), *range(0, 16, 3)]), tmp_path)
+    assert_true_to_phantom(volume)
+    assert "Uneven" in notes
+    assert volume.source.gaps == []
+
+
+@pytest.mark.parametrize("missing", [[1], [8], [8, 9, 10], [8, 10], [15]])
+def test_missing_slices_are_named(tmp_path, missing):
+    volume, notes = load([s for n, s in enumerate(slices()) if n not in missing], tmp_path)
+    assert_true_to_phantom(volume)
+    assert f"missing between z = {15 + 2 * missing[0]:.1f} and" in notes
+
+
+def test_no_lesion_is_measured_across_a_gap(tmp_path):
+    volume, _ = load([s for n, s in enumerate(slices()) if n != 8], tmp_path)
+    points_mm = points_of(volume.grid)
+    with pytest.raises(InputError, match=r"gap of 4\.0 mm"):
+        measure(volume, Mask.tight(phantom.in_lesion(points_mm)))
+    clear = Mask.tight(phantom.in_lesion(points_mm, phantom.CENTRE_MM + np.array([0, 0, 14])))
+    assert measure(volume, clear).long_axis_mm == pytest.approx(18, abs=1)
+
+
+def test_rescale_is_per_slice_and_jitter_is_ignored(tmp_path):
+    datasets = slices()
+    for number, one in enumerate(datasets[::2]):
+        phantom.set_pixels(one, (one.pixel_array.astype(np.int16) - 2000 - number) * 2)
+        one.RescaleSlope, one.RescaleIntercept = 0.5, 976 + number
+        one.ImageOrientationPatient[1] = 1e-5 * number
+    assert_true_to_phantom(load(datasets, tmp_path)[0])
+
+
+@pytest.mark.parametrize(
+    ("dtype", "stored", "tag"),
+    [(np.int16, -2000, 63536), (np.uint16, 63536, 63536), (np.uint16, 4095, 4095)],
+)
+def test_padding_becomes_air(tmp_path, dtype, stored, tag):
+    datasets = slices()
+    for one in datasets:
+        pixels = one.pixel_array.astype(dtype)
+        pixels[:3] = stored
+        phantom.set_pixels(one, pixels)
+        one.add_new("PixelPaddingValue", "US", tag)
+    volume, _ = load(datasets, tmp_path)
+    assert (volume.hu[:, :3] == -1024).all()
+    assert_true_to_phantom(volume)
+
+
+@pytest.mark.parametrize("told_by", ["AcquisitionNumber", "AcquisitionTime", "InstanceNumber"])
+def test_phases_under_one_uid_become_volumes(tmp_path, told_by):
+    for phase in range(3):
+        datasets = slices(lambda p, phase=phase: ramp_hu(p) + 50 * phase, SeriesInstanceUID="1.2.3")
+        for number, one in enumerate(datasets):
+            values = {
+                "AcquisitionNumber": phase,
+                "AcquisitionTime": f"10{phase}0{number:02}",
+                "InstanceNumber": 17 * phase + number,
+            }
+            setattr(one, told_by, values[told_by])
+        save(datasets, tmp_path)
+    contents = discover(tmp_path)
+    volumes = [series.load() for series in contents.series]
+    assert [np.unique(v.hu - volumes[0].hu).tolist() for v in volumes] == [[0], [50], [100]]
+    with pytest.raises(InputError, match=r"3 series.*--series(.|\n)*1\.2\.3/3"):
+        contents.choose()
+    assert contents.choose("1.2.3/2") is contents.series[1]
+
+
+def test_copies_are_dropped_even_under_new_uids(tmp_path):
+    datasets = slices()
+    renamed = copy.deepcopy(datasets[3])
+    renamed.SOPInstanceUID = uid.generate_uid()
+    volume, notes = load([*datasets, *datasets[:2], renamed], tmp_path)
+    assert volume.grid.size[2] == 17
+    assert "3 duplicate" in notes
+
+
+def test_other_files_are_skipped_with_their_reasons(tmp_path):
+    save(slices(depths_mm=[0], ImageType=["ORIGINAL", "PRIMARY", "LOCALIZER"]), tmp_path)
+    save(slices(depths_mm=[0], SOPClassUID=uid.SecondaryCaptureImageStorage), tmp_path)
+    save(slices(Modality="MR"), tmp_path)
+    (tmp_path / "notes.txt").write_text("hello")
+    contents = discover(save(slices(), tmp_path))
+    reasons = " ".join(item.reason for item in contents.skipped)
+    assert len(contents.series) == 1
+    assert all(word in reasons for word in ("localizer", "dose page", "MR", "Not DICOM"))
+
+
+def test_enhanced_multi_frame(tmp_path):
+    assert_true_to_phantom(
+        load([phantom.enhanced(slices(orientation=(-1, 0, 0, 0, 1, 0)))], tmp_path)[0]
+    )
+
+
+def test_a_disc_with_a_dicomdir(tmp_path):
+    disc = FileSet()
+    for one in slices(StudyTime="1200", StudyID="1", SeriesNumber=1):
+        disc.add(one)
+    disc.write(tmp_path)
+    for path in (tmp_path, tmp_path / "DICOMDIR"):
+        assert_true_to_phantom(discover(path).choose().load())
+
+
+def test_files_without_a_preamble(tmp_path):
+    for number, one in enumerate(slices()):
+        del one.file_meta
+        pydicom.dcmwrite(tmp_path / str(number), one, implicit_vr=True, little_endian=True)
+    assert_true_to_phantom(discover(tmp_path).choose().load())
+
+
+def test_the_thin_axial_series_is_suggested(tmp_path):
+    save(slices(SeriesDescription="thick", depths_mm=range(-15, 20, 5)), tmp_path)
+    save(
+        slices(
+            SeriesDescription="coronal",
+            orientation=(1, 0, 0, 0, 0, -1),
+            depths_mm=np.arange(-15, 15, 0.5),
+        ),
+        tmp_path,
+    )
+    save(slices(SeriesDescription="thin", depths_mm=range(-15, 15)), tmp_path)
+    assert discover(tmp_path).best_for_lesions().description == "thin"
+
+
+@pytest.mark.parametrize(
+    ("datasets", "message"),
+    [
+        (slices(PixelSpacing=None), "spacing is unknown"),
+        (slices(RescaleType="MGML"), "MGML, not Hounsfield"),
+        (slices(lambda p: phantom.lung_hu(p) + 1024, RescaleIntercept=0), "not in Hounsfield"),
+    ],
+)
+def test_each_fault_has_its_own_message(tmp_path, datasets, message):
+    with pytest.raises(InputError, match=message):
+        load(datasets, tmp_path)
+
+
+@pytest.mark.parametrize("kept_bytes", [150, 420, 700, 3000])
+def test_a_truncated_slice_is_never_passed_over_in_silence(tmp_path, kept_bytes):
+    *whole, last = slices()
+    (victim,) = save([last], tmp_path).iterdir()
+    victim.write_bytes(victim.read_bytes()[:kept_bytes])
+    try:
+        said = load(whole, tmp_path)[1]
+    except InputError as error:
+        said = str(error)
+    assert f"{victim.name} is truncated" in said
+
+
+def test_damaged_headers_give_a_volume_or_a_message(tmp_path):
+    random, outcomes = np.random.default_rng(0), set()
+    victim = next(save(slices(depths_mm=[0, 2, 4]), tmp_path).iterdir())
+    whole = np.frombuffer(victim.read_bytes(), np.uint8)
+    for _ in range(300):
+        damaged = whole.copy()
+        damaged[random.integers(132, 1000, 3)] = random.integers(0, 256, 3)
+        victim.write_bytes(damaged)
+        try:
+            outcomes |= {series.load().hu.dtype.name for series in discover(tmp_path).series}
+        except InputError:
+            outcomes.add("message")
+    assert outcomes == {"int16", "message"}

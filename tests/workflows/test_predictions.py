@@ -1,0 +1,128 @@
+import csv
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from core.calibration.flags import Limits
+from core.cohorts.phantoms import sample_chest
+from core.errors import InputError
+from core.imaging.editing import brush_stroke
+from core.recipe import METHODS
+from core.reporting.sentences import about_model
+from workflows import runs
+from workflows.cohort_import import draft_from_path, save_cohort
+from workflows.evaluations import evaluate_model, evaluate_table
+from workflows.held_out_cases import cases_as_csv, held_out_cases
+from workflows.predictions import predict_cohort, predict_files, predict_lesions
+from workflows.stored_models import get_model, set_limits
+
+
+def shipped():
+    return get_model("lung-nodule").model
+
+
+def test_the_shipped_model_on_the_sample_and_on_what_is_no_nodule():
+    volume, lesions = sample_chest()
+    places = {
+        "air": (5, 5, 50),
+        "heart": (215, 120, 25),
+        "spine": (200, 228, 48),
+        "fat": (200, 30, 50),
+    }
+    others = [brush_stroke(volume.grid, 2, np.array([at], float), 5) for at in places.values()]
+    large, small, *rest = predict_lesions(shipped(), volume, [mask for _, mask in lesions] + others)
+    assert (large.prediction, small.prediction) == ("suspicious", "not suspicious")
+    assert "unfamiliar" not in (large.flag, small.flag)
+    assert [answer.flag for answer in rest] == ["unfamiliar"] * 4
+    said = " ".join(about_model(shipped()).values())
+    assert all(words in said for words in ("not pathology", "35%", "Only the outlined"))
+
+
+def test_exported_cases_give_the_models_own_figures(tmp_path):
+    named = get_model("lung-nodule")
+    (tmp_path / "cases.csv").write_bytes(cases_as_csv(named.model, held_out_cases(named)))
+    again = evaluate_table(tmp_path / "cases.csv").evaluation
+    assert (again.cases, again.patients) == (720, 397)
+    for name in ("auc", "brier", "ece", "tpr"):
+        assert again.metrics[name].value == pytest.approx(
+            named.model.evaluation.metrics[name].value
+        )
+
+
+def test_new_limits_copy_a_shipped_model():
+    looser = get_model(set_limits("lung-nodule", Limits(0.1, 0.15))).model
+    assert looser.card.judge.threshold < shipped().card.judge.threshold
+    assert shipped().card.limits == Limits()
+
+
+def test_liver_tumours_are_unfamiliar(unzipped):
+    folder = unzipped("scans/ircad-liver")
+    answers = predict_files(shipped(), folder / "PATIENT_DICOM", None, folder / "MASKS_DICOM")
+    assert [answer.flag for _, answer in answers] == ["unfamiliar"] * 8
+
+
+def trained_on(table, name):
+    save_cohort(draft_from_path(table, name), name)
+    run_id = runs.start_run(name, name, "metamemory", METHODS["metamemory"], Limits())
+    return evaluate_model(runs.wait_for_run(run_id))
+
+
+def nodules_table(unzipped, tmp_path, change):
+    folder = unzipped("lidc-nodules")
+    with (folder / "nodules.csv").open() as file:
+        rows = change(list(csv.DictReader(file)))
+    lines = [
+        f"{r['patient_id']},{folder / r['image']},{folder / r['mask']},{r['label']}" for r in rows
+    ]
+    (tmp_path / "t.csv").write_text("\n".join(["patient,scan,mask,label", *lines]))
+    return tmp_path / "t.csv"
+
+
+def test_the_real_nodules(data):
+    """One seed, so with a little room; benchmarks/nodules.py holds five to the targets."""
+    evaluation = trained_on(data / "lidc-nodules.zip", "real").evaluation
+    figures = {name: estimate.value for name, estimate in evaluation.metrics.items()}
+    assert (evaluation.cases, evaluation.patients) == (720, 397)
+    assert figures["auc"] >= 0.933
+    assert figures["brier"] <= 0.095
+    assert figures["coverage"] >= 0.4
+    assert max(figures["unflagged_error"], figures["missed_disease"]) <= 0.05
+    assert evaluation.baselines["size_only"]["auc"].value == pytest.approx(0.919, abs=0.003)
+
+    held_out = [case.answer.probabilities for case in held_out_cases(get_model("lung-nodule"))]
+    assert [case.answer.probabilities for case in predict_cohort(shipped(), "real")] == held_out
+    with pytest.raises(InputError, match="trained on every patient"):
+        evaluate_model("lung-nodule", "real")
+
+
+def test_shuffled_labels_give_chance_and_no_confident_case(unzipped, tmp_path):
+    def shuffled(rows):
+        labels = np.random.default_rng(0).permutation([row["label"] for row in rows])
+        return [row | {"label": label} for row, label in zip(rows, labels, strict=True)]
+
+    assessment = trained_on(nodules_table(unzipped, tmp_path, shuffled), "noise")
+    assert 0.4 <= assessment.evaluation.metrics["auc"].value <= 0.6
+    assert Counter(c.answer.flag for c in held_out_cases(get_model("noise")))["confident"] == 0
+    assert get_model("noise").model.card.judge.threshold is None
+    assert "no better than chance" in assessment.summary[0]
+
+
+def test_eighty_patients_are_ranked_and_offered_limits_that_hold_on_others(
+    data, unzipped, tmp_path
+):
+    def first_eighty(rows):
+        kept = list(dict.fromkeys(row["patient_id"] for row in rows))[:80]
+        return [row for row in rows if row["patient_id"] in kept]
+
+    assessment = trained_on(nodules_table(unzipped, tmp_path, first_eighty), "small")
+    surer, accuracy = (
+        assessment.evaluation.metrics[n].value for n in ("surer_half_error", "accuracy")
+    )
+    assert surer < 1 - accuracy
+    set_limits("small", limits := assessment.supported_limits)
+    save_cohort(draft_from_path(data / "lidc-nodules.zip", "all"), "all")
+    others = evaluate_model("small", "all")
+    assert (others.evaluation.patients, others.left_out) == (397 - 80, assessment.evaluation.cases)
+    assert others.evaluation.metrics["unflagged_error"].value <= limits.error
+    assert others.evaluation.metrics["missed_disease"].value <= limits.missed_disease

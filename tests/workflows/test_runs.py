@@ -1,0 +1,82 @@
+import time
+
+import numpy as np
+import psutil
+import pytest
+
+from core.calibration.flags import Limits
+from core.errors import InputError
+from core.recipe import recipe_for
+from workflows import housekeeping, runs
+from workflows.demo import add_synthetic_cohort
+from workflows.held_out_cases import held_out_cases
+from workflows.stored_models import get_model, model_names, set_limits
+
+
+def until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def epochs_done(run_id):
+    return sum(map(len, runs.run_status(run_id).epochs))
+
+
+def worker_of(run_id):
+    """Among this test's own child processes only."""
+    wanted = ["workflows.worker", str(run_id)]
+    alive = (child for child in psutil.Process().children() if child.status() != "zombie")
+    return next((child for child in alive if child.cmdline()[-2:] == wanted), None)
+
+
+def test_runs_queue_stop_resume_and_survive_a_kill_with_the_same_result():
+    cohort, recipe = (
+        add_synthetic_cohort(patients=30, seed=1),
+        recipe_for("metamemory", folds=2, epochs=20),
+    )
+    broken, whole = (runs.start_run(cohort, name, "metamemory", recipe, Limits()) for name in "ab")
+    until(lambda: epochs_done(broken) >= 8)
+    assert runs.run_status(whole).state == "queued"
+    worker_of(broken).kill()
+    killed_at = epochs_done(broken)
+    until(lambda: epochs_done(broken) > killed_at)  # The run behind it revives it.
+    runs.stop_run(broken)
+    assert runs.wait_for_run(whole) == "b"
+    assert runs.run_status(broken).state == "stopped"
+    assert epochs_done(broken) < 40
+
+    assert runs.start_run(cohort, "a", "metamemory", recipe, Limits()) == broken
+    first, second = (get_model(name).model for name in (runs.wait_for_run(broken), "b"))
+    np.testing.assert_array_equal(first.held_out.logits, second.held_out.logits)
+    assert [[r.epoch for r in fold] for fold in runs.run_status(broken).epochs] == [
+        list(range(1, 21))
+    ] * 2
+    rehearsal = runs.rehearsal(broken, 1)
+    assert rehearsal.weights.shape == (15, (first.held_out.folds != 1).sum())
+
+    assert b"SYNTHETIC-" not in first.to_bytes()
+    assert set_limits("a", Limits(0.3, 0.3)) == "a"
+    assert get_model("a").model.card.limits == Limits(0.3, 0.3)
+    housekeeping.remove("cohort", cohort)
+    assert model_names() == ["a", "b", "lung-nodule"]
+    assert held_out_cases(get_model("a"))[0].name == "Case 1"
+
+
+def test_a_deleted_run_ends_its_process():
+    cohort = add_synthetic_cohort(patients=30, seed=1)
+    run_id = runs.start_run(cohort, "a", "baseline", recipe_for("baseline", epochs=1000), Limits())
+    until(lambda: epochs_done(run_id))
+    housekeeping.remove("run", run_id)
+    until(lambda: not worker_of(run_id))
+    assert (runs.list_runs(), model_names()) == ([], ["lung-nodule"])
+
+
+def test_impossible_runs_are_refused_before_they_start():
+    cohort = add_synthetic_cohort(patients=12, seed=1)
+    with pytest.raises(InputError, match="20 patients in each class"):
+        runs.start_run(cohort, "a", "baseline", recipe_for("baseline", folds=20), Limits())
+    with pytest.raises(InputError, match="ships with Candor"):
+        runs.start_run(cohort, "lung-nodule", "baseline", recipe_for("baseline", folds=2), Limits())
+    assert runs.list_runs() == []
