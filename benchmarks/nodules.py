@@ -14,7 +14,10 @@ from pathlib import Path
 import numpy as np
 
 SEEDS = range(5)
-FIGURES = "auc brier nll ece coverage unflagged_error missed_disease surer_half_error error_auc_top error_auc_learned spearman"
+FIGURES = (
+    "auc brier nll ece coverage unflagged_error missed_disease surer_half_error error_auc_top "
+    "error_auc_learned spearman"
+)
 
 
 def candor(*arguments):

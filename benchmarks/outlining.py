@@ -50,8 +50,10 @@ def overlap(title, lesions):
         )
     seconds, found, plain = np.array(rows).T
     print(
-        f"{title}, {len(rows)} drags: median Dice {np.median(found):.3f} (10th percentile {np.quantile(found, 0.1):.3f}; "
-        f"a ball {np.median(plain):.3f}); {np.median(seconds):.2f} s, at most {seconds[1:].max():.2f} s"
+        f"{title}, {len(rows)} drags: median Dice {np.median(found):.3f} (10th percentile "
+        f"{np.quantile(found, 0.1):.3f}; "
+        f"a ball {np.median(plain):.3f}); {np.median(seconds):.2f} s, at most "
+        f"{seconds[1:].max():.2f} s"
     )
     return masks
 
@@ -76,8 +78,10 @@ def predictions(nodules, dragged):
             verdicts.probabilities.argmax(axis=1) != labels,
         )
         print(
-            f"{title}: AUC {auc(verdicts.probabilities[:, 1], labels == 1):.3f}, unflagged {passed.mean():.0%}, "
-            f"of them wrong {wrong[passed].mean():.1%}, missed disease {(wrong & passed)[labels == 1].mean():.1%}"
+            f"{title}: AUC {auc(verdicts.probabilities[:, 1], labels == 1):.3f}, unflagged "
+            f"{passed.mean():.0%}, "
+            f"of them wrong {wrong[passed].mean():.1%}, missed disease "
+            f"{(wrong & passed)[labels == 1].mean():.1%}"
         )
 
 
@@ -97,7 +101,8 @@ def main(nodules_path, ircad_path, ibsi_path):
         if n.mask.corner[0] > 0 and n.mask.box[0].stop < len(n.volume.hu)
     ]
     print(
-        f"  those clear of the crop's first and last slice, {len(clear)} drags: {np.median(clear):.3f}"
+        f"  those clear of the crop's first and last slice, {len(clear)} drags: "
+        f"{np.median(clear):.3f}"
     )
     predictions(nodules, dragged)
     overlap("IRCAD liver tumours", tumours(ircad_path, "tumor") * 10)

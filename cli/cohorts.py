@@ -112,7 +112,8 @@ def describe(name: str, as_json: Json = False) -> None:
     show(
         as_json,
         result,
-        f"{cohort.name}: {len(cohort.cases)} {'synthetic ' * meaning.synthetic}cases of {cohort.patient_count} patients.",
+        f"{cohort.name}: {len(cohort.cases)} {'synthetic ' * meaning.synthetic}cases of "
+        f"{cohort.patient_count} patients.",
         [
             {"Class": c, "Cases": n, "Means disease": "yes" if c in disease else "no"}
             for c, n in counts.items()

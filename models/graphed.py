@@ -18,7 +18,7 @@ class GraphedStep:
 
     def __init__(self) -> None:
         self._calls = 0
-        self._stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
+        self._stream = torch.cuda.Stream()
         self._graph = torch.cuda.CUDAGraph()
 
     def __call__(self, step: Callable[[], None]) -> None:

@@ -30,7 +30,7 @@ def rehearsal_weights(confidence: np.ndarray) -> np.ndarray:
 
 
 class HintPrice(nn.Module):
-    """Lambda, the weight of the confidence loss. It lives on the device, so no step waits for it."""
+    """Lambda, the weight of the confidence loss. It is on the device, so no step waits."""
 
     value: Tensor
 

@@ -140,7 +140,7 @@ class Trainer:
         else:
             loss = -log_p_true.mean()
         self.optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         self.optimiser.step()
         self.loss_sum += loss.detach()
 

@@ -37,7 +37,8 @@ def show() -> None:
     mark_synthetic(named.model.card.meaning.synthetic, "cases")
     if not any(case.info for case in cases):
         quiet(
-            "A model holds no ids or pictures, and this one's cohort is not in your workspace. Train a model to see both."
+            "A model holds no ids or pictures, and this one's cohort is not in your workspace. "
+            "Train a model to see both."
         )
     shown = _filtered(cases)
     with row:
@@ -88,7 +89,7 @@ def _filtered(cases: list[AnsweredCase]) -> list[AnsweredCase]:
         and not (only_wrong and case.answer.prediction == case.label)
         and search in f"{case.patient} {case.name} {case.label}".casefold()
     ]
-    return sorted(kept, key=_ORDERS[order])  # type: ignore[arg-type]
+    return sorted(kept, key=_ORDERS[order])
 
 
 def _table(cases: list[AnsweredCase], key: str) -> tuple[AnsweredCase, bytes | None]:

@@ -20,7 +20,8 @@ def show() -> None:
     )
     with predict:
         st.markdown(
-            "**1. Get a prediction**\n\nThe lung-nodule model is built in. Try it on a synthetic chest CT, or on a scan of your own."
+            "**1. Get a prediction**\n\nThe lung-nodule model is built in. Try it on a synthetic "
+            "chest CT, or on a scan of your own."
         )
         if st.button("Predict on the sample scan", type="primary"):
             from workflows.scans import add_sample_scan
@@ -29,13 +30,15 @@ def show() -> None:
                 go_to("predict", scan=add_sample_scan(), model="lung-nodule", loading=False)
     with check:
         st.markdown(
-            "**2. See how far to trust it**\n\nWhen it says 80%, is it right 80% of the time? See its results on real, held-out nodules."
+            "**2. See how far to trust it**\n\nWhen it says 80%, is it right 80% of the time? See "
+            "its results on real, held-out nodules."
         )
         if st.button("Check its reliability"):
             go_to("reliability", model="lung-nodule")
     with train:
         st.markdown(
-            "**3. Train your own**\n\nWatch a model learn from a synthetic cohort, in under a minute. Then import yours under Cohorts."
+            "**3. Train your own**\n\nWatch a model learn from a synthetic cohort, in under a "
+            "minute. Then import yours under Cohorts."
         )
         if st.button("Generate a cohort and train"):
             from workflows.demo import start_demo
@@ -48,7 +51,8 @@ def show() -> None:
     meanings = {
         "confident": (
             "✓ Confident",
-            "Cases this sure kept within your limits on error and on missed disease. It can still be wrong.",
+            "Cases this sure kept within your limits on error and on missed disease. It can still "
+            "be wrong.",
         ),
         "review": (
             "▲ Review",

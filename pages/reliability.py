@@ -31,14 +31,16 @@ def show() -> None:
             "Probability of",
             range(-1, len(classes)),
             format_func=lambda index: (
-                f"Probability of {classes[index] if index >= 0 else 'the predicted class (top label)'}"
+                "Probability of "
+                f"{classes[index] if index >= 0 else 'the predicted class (top label)'}"
             ),
             label_visibility="collapsed",
         )
         figures = _figures(model, None if of_class < 0 else of_class)
         chart(figures[0], "diagram")
         quiet(
-            "On the dotted line, a stated probability is exactly right. The bands are 95% intervals, so a band that holds the line shows no fault."
+            "On the dotted line, a stated probability is exactly right. The bands are 95% "
+            "intervals, so a band that holds the line shows no fault."
         )
     with beside:
         _headline_figures(model)
@@ -60,9 +62,12 @@ def show() -> None:
     st.header("All figures", anchor=False)
     st.dataframe(sentences.metric_rows(evaluation), hide_index=True, height="content")
     quiet(
-        f"{evaluation.cases:,} cases of {evaluation.patients:,} patients, in {model.card.recipe.folds} folds, by the {model.card.method} method. "
-        f"No network, calibration or threshold saw the patient it judged. Intervals are at patient level. Positive means {model.card.meaning.disease_name}. "
-        f"Flags use {'learned confidence' if model.card.judge.learned_confidence else 'the top probability'}."
+        f"{evaluation.cases:,} cases of {evaluation.patients:,} patients, in "
+        f"{model.card.recipe.folds} folds, by the {model.card.method} method. "
+        "No network, calibration or threshold saw the patient it judged. Intervals are at patient "
+        f"level. Positive means {model.card.meaning.disease_name}. "
+        "Flags use "
+        f"{'learned confidence' if model.card.judge.learned_confidence else 'the top probability'}."
     )
     about(model)
 
@@ -108,7 +113,8 @@ def _flags(named: NamedModel) -> None:
     if not model.passes_usefully:
         if not (supported := model.tightest_useful_limits):
             quiet(
-                "No limits up to 30% are supported either. More patients, or a better model, are needed."
+                "No limits up to 30% are supported either. More patients, or a better model, are "
+                "needed."
             )
         elif st.button(
             plain(f"Use the tightest supported limits: {sentences.limits_phrase(supported)}"),

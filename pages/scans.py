@@ -39,16 +39,16 @@ def show() -> None:
             _scan_actions(scan, lesion)
         size, spacing_mm = scan.volume.grid.size, scan.volume.grid.spacing_mm
         quiet(
-            "{} x {} x {} voxels of {:.2f} x {:.2f} x {:.2f} mm. Every stroke is saved as it is made.".format(
-                *size, *spacing_mm
-            )
+            "{} x {} x {} voxels of {:.2f} x {:.2f} x {:.2f} mm. Every stroke is saved as it is "
+            "made.".format(*size, *spacing_mm)
         )
 
 
 def _lesion_details(lesion: OpenLesion) -> None:
     if m := lesion.measurement:
         lead(
-            f"{m.long_axis_mm:.1f} mm long axis, {m.short_axis_mm:.1f} mm short axis, {m.volume_ml:.2f} mL."
+            f"{m.long_axis_mm:.1f} mm long axis, {m.short_axis_mm:.1f} mm short axis, "
+            f"{m.volume_ml:.2f} mL."
         )
         quiet(f"Mean {m.mean_hu:.0f} HU, SD {m.sd_hu:.0f}, from {m.min_hu} to {m.max_hu}.")
     else:

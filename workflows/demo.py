@@ -36,7 +36,9 @@ def add_synthetic_cohort(
         draft,
         first_free("Synthetic nodules", set(cohort_names())),
         purpose="Trying Candor on generated lung nodules. It says nothing about real patients.",
-        label_meaning="A made-up rule: large or spiky nodules tend to be suspicious, calcified ones not.",
+        label_meaning=(
+            "A made-up rule: large or spiky nodules tend to be suspicious, calcified ones not."
+        ),
     )
 
 

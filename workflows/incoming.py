@@ -10,7 +10,6 @@ from typing import BinaryIO
 
 from core.errors import InputError
 from core.imaging.discovery import Series, discover, read_scan_file
-from core.imaging.mask_writing import DicomOrigin
 from core.imaging.sources import is_zip, unzip
 from core.imaging.volume import Volume
 from core.imaging.volume_files import is_volume_file, stem
@@ -72,5 +71,6 @@ def stage_series(
         incoming = Incoming.from_path(scan)
         return stage_series(staging, discover(incoming.root).choose(series_id))
     volume = scan.load()
-    origin = DicomOrigin.of(scan.dicom) if scan.dicom else None
-    return volume, stage_scan(staging, volume, scan.description, scan.date, scan.notes, origin)
+    return volume, stage_scan(
+        staging, volume, scan.description, scan.date, scan.notes, scan.dicom_origin()
+    )

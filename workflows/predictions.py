@@ -61,7 +61,7 @@ def new_verdicts(model: Model, cases: Cases) -> Verdicts:
 
 
 def _predict(model: Model, cases: Cases) -> list[Answer]:
-    """Most of the fold networks have seen a training case's label, so it gets its held-out answer."""
+    """Most fold networks saw a training case's label, so such a case gets its held-out answer."""
     rows, fresh = model.training_rows(cases.digests), new_verdicts(model, cases)
     held_out, seen = model.cross_fit.verdicts, rows >= 0
     verdicts = Verdicts(

@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from core.errors import InputError
+from core.imaging.dicom_series import DicomOrigin
 from core.imaging.discovery import Contents, Skipped, discover, read_scan_file
 from core.imaging.mask import Mask
 from core.imaging.mask_reading import read_lesions
-from core.imaging.mask_writing import DicomOrigin, write_masks
+from core.imaging.mask_writing import write_masks
 from core.imaging.measuring import measure
 from core.imaging.volume import Volume
 from core.imaging.volume_files import is_volume_file, write_volume_file
@@ -75,7 +76,7 @@ def load_scan(path: Path, series_id: str | None = None) -> LoadedScan:
         volume = read_scan_file(incoming.root)
         return LoadedScan(volume, volume.source.notes())
     series = discover(incoming.root).choose(series_id)
-    return LoadedScan(series.load(), series.notes, series.dicom and DicomOrigin.of(series.dicom))
+    return LoadedScan(series.load(), series.notes, series.dicom_origin())
 
 
 def load_lesions(path: Path, volume: Volume) -> list[tuple[str, Mask]]:

@@ -9,10 +9,11 @@ from sqlalchemy import select
 
 from core.cohorts import phantoms
 from core.errors import InputError
+from core.imaging.dicom_series import DicomOrigin
 from core.imaging.discovery import MaskSource, Series
 from core.imaging.mask import Mask
 from core.imaging.mask_reading import as_lesions, read_segments
-from core.imaging.mask_writing import DicomOrigin, write_masks
+from core.imaging.mask_writing import write_masks
 from core.imaging.measuring import Measurement, measure
 from core.imaging.volume import Volume
 from core.workspace.home import open_workspace

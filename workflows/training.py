@@ -58,7 +58,7 @@ def train_run(workspace: Workspace, run_id: int) -> None:
 
     class_count = len(meaning.classes)
     logits, confidence_logits = np.zeros((len(labels), class_count)), np.zeros(len(labels))
-    weights = {}
+    weights: dict[str, np.ndarray] = {}
     for number in range(recipe.folds):
         fold = Fold(number, cases, labels, patients, folds == number, class_count)
         trained = _train_or_load(workspace, run_id, fold, recipe, device)

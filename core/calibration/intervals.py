@@ -84,7 +84,7 @@ def rate_estimate(happened: np.ndarray, patients: np.ndarray) -> Estimate:
 
 
 def calibration_noise(stated: np.ndarray) -> dict[str, tuple[float, float]]:
-    """The 5th and 95th percentiles of ECE and MCE if the stated probabilities were exactly right."""
+    """The 5th and 95th percentiles of ECE and MCE if every stated probability were right."""
     random, once = np.random.default_rng(0), np.ones((len(stated), 1))
     parts = [
         calibration_errors(stated, random.random((len(stated), size)) < stated[:, None], once)

@@ -79,13 +79,14 @@ def sample_chest() -> tuple[Volume, list[tuple[str, Mask]]]:
     ribs = (np.abs(cage - 1.02) < 0.07) & (np.sin((z - 0.45 * y) / 4) > 0.35) & (y > -70)
     spine, canal = oval(0, 58, 19, 17), oval(0, 85, 13, 11)
     hu = np.full(grid.shape, -1000, np.float32)
-    for region, value in [
+    tissues: list[tuple[np.ndarray, float | np.ndarray]] = [
         (trunk < 1, -100), (trunk < 0.8, 50), (cage < 0.86, -70), (heart < 1, 110), (dome < 1, 75),
         (oval(-4, -26, 16, 16) < 1, 170), (oval(24, 36, 12, 12) < 1, 170), (lungs, vessels),
         ((oval(0, 6, 9, 8) < 1) & (z > 10), -990), (ribs, 600), (oval(0, -91, 16, 6) < 1, 400),
         (canal < 1, 550), (oval(0, 100, 4, 9) < 1, 550), (canal < 0.4, 25), (spine < 1, 600),
         (spine < 0.78, np.where(np.sin(z / 4) > 0.8, 90, 210)),
-    ]:  # fmt: skip
+    ]  # fmt: skip
+    for region, value in tissues:
         np.copyto(hu, value, where=region)
     nodules = [
         ("Right lung nodule", (-78, 28, 11), Nodule(21, spiculation=0.8)),
@@ -133,7 +134,7 @@ def _draw_vessels(
     end_mm = start_mm + heading * length_mm
     box = grid.box_around([start_mm, end_mm], radius_mm + 1)
     offsets = [at - start for at, start in zip(_coordinates_mm(grid, box), start_mm, strict=True)]
-    along = sum(o * h for o, h in zip(offsets, heading, strict=True)).clip(0, length_mm)
+    along = np.clip(sum(o * h for o, h in zip(offsets, heading, strict=True)), 0, length_mm)
     off_mm = np.sqrt(sum((o - along * h) ** 2 for o, h in zip(offsets, heading, strict=True)))
     hu[box] += (70 - hu[box]) * expit(2.5 * (radius_mm - off_mm))
     if radius_mm > 0.705:

@@ -10,7 +10,7 @@ import numpy as np
 import pydicom
 import SimpleITK as sitk
 from pydicom import Dataset, uid
-from pydicom.pixels import pixel_array
+from pydicom.pixels.utils import pixel_array
 
 from core.errors import InputError
 from core.imaging.volume import AIR_HU, to_stored_hu

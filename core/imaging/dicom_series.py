@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
+import pydicom
 
 from core.errors import InputError
 from core.imaging.dicom_frames import Frame, read_hu
@@ -15,6 +16,11 @@ from core.imaging.volume import Volume, refuse_unless_hounsfield
 
 COSINE_TOLERANCE = 2e-3
 PIXEL_SPACING_TOLERANCE_MM = 1e-3
+_STUDY_KEYWORDS = """
+    PatientID PatientName PatientBirthDate PatientSex StudyInstanceUID StudyID StudyDate StudyTime
+    AccessionNumber ReferringPhysicianName SeriesInstanceUID FrameOfReferenceUID
+    PositionReferenceIndicator SOPClassUID Modality
+""".split()  # noqa: SIM905
 _PHASE_TAGS = (
     ("FrameContentSequence", "TemporalPositionIndex"),
     ("", "TemporalPositionIdentifier"),
@@ -43,6 +49,22 @@ class DicomVolume:
             out[:] = read_hu(frame)
         refuse_unless_hounsfield(hu, name)
         return Volume.from_slices(hu, stack, as_acquired=True)
+
+
+@dataclass(frozen=True)
+class DicomOrigin:
+    """What a SEG must repeat of its scan: the study's tags, and each slice's UID and frame."""
+
+    tags: dict[str, str]
+    slices: list[tuple[str, int]]
+
+    @classmethod
+    def of(cls, volume: DicomVolume) -> DicomOrigin:
+        header = pydicom.dcmread(volume.frames[0].path, stop_before_pixels=True, force=True)
+        return cls(
+            {keyword: str(header.get(keyword) or "") for keyword in _STUDY_KEYWORDS},
+            [(str(frame.header.get("SOPInstanceUID")), frame.number) for frame in volume.frames],
+        )
 
 
 def stack_of(frames: list[Frame]) -> Stack:

@@ -11,7 +11,7 @@ from pydicom import Dataset, uid
 
 from core.errors import InputError
 from core.imaging.dicom_frames import Frame, damaged, frames_of, read_header, read_hu
-from core.imaging.dicom_series import DicomVolume, sort_into_volumes
+from core.imaging.dicom_series import DicomOrigin, DicomVolume, sort_into_volumes
 from core.imaging.grid import PLANE_NAMES, Grid, reorient_to_lps
 from core.imaging.sources import list_files
 from core.imaging.volume import Volume, looks_like_mask, refuse_unless_hounsfield, to_stored_hu
@@ -52,6 +52,9 @@ class Series:
     @property
     def summary(self) -> str:
         return f"{self.grid.size[2]} {self.plane} slices, {self.grid.spacing_mm[2]:.3g} mm apart"
+
+    def dicom_origin(self) -> DicomOrigin | None:
+        return DicomOrigin.of(self.dicom) if self.dicom else None
 
     def load(self) -> Volume:
         return self.dicom.load(self.description) if self.dicom else read_scan_file(self.path)

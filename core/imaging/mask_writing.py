@@ -2,41 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pydicom
 from pydicom import Dataset, uid
 
 from core.errors import InputError
-from core.imaging.dicom_series import DicomVolume
+from core.imaging.dicom_series import DicomOrigin
 from core.imaging.mask import Mask, sample_on
 from core.imaging.stack import Stack
 from core.imaging.volume import Volume
 from core.imaging.volume_files import write_volume_file
-
-_STUDY_KEYWORDS = """
-    PatientID PatientName PatientBirthDate PatientSex StudyInstanceUID StudyID StudyDate StudyTime
-    AccessionNumber ReferringPhysicianName SeriesInstanceUID FrameOfReferenceUID
-    PositionReferenceIndicator SOPClassUID Modality
-""".split()  # noqa: SIM905
-
-
-@dataclass(frozen=True)
-class DicomOrigin:
-    """What a SEG must repeat of its scan: the study's tags, and each slice's UID and frame."""
-
-    tags: dict[str, str]
-    slices: list[tuple[str, int]]
-
-    @classmethod
-    def of(cls, volume: DicomVolume) -> DicomOrigin:
-        header = pydicom.dcmread(volume.frames[0].path, stop_before_pixels=True, force=True)
-        return cls(
-            {keyword: str(header.get(keyword) or "") for keyword in _STUDY_KEYWORDS},
-            [(str(frame.header.get("SOPInstanceUID")), frame.number) for frame in volume.frames],
-        )
 
 
 def write_masks(
@@ -108,7 +84,9 @@ def _write_segmentation(
 def _refer_to_real_slices(
     segmentation: Dataset, real: dict[str, tuple[str, int]], sop_class: str
 ) -> None:
-    items = [item for element in segmentation.iterall() if element.VR == "SQ" for item in element]
+    items = [
+        item for element in segmentation.iterall() if element.VR == "SQ" for item in element.value
+    ]
     for item in items:
         if item.get("ReferencedSOPInstanceUID") in real:
             item.ReferencedSOPInstanceUID, frame = real[item.ReferencedSOPInstanceUID]
@@ -127,7 +105,8 @@ def _source_images(stack: Stack, origin: DicomOrigin) -> list[Dataset]:
 
     def dataset(**tags: object) -> Dataset:
         made = Dataset()
-        made.update(tags)
+        for keyword, value in tags.items():
+            setattr(made, keyword, value)
         return made
 
     def decimals(values: np.ndarray) -> list[str]:

@@ -81,7 +81,7 @@ class Stack:
     @cached_property
     def is_even(self) -> bool:
         count = len(self.depths_mm)
-        even_mm, step_mm = np.linspace(*self.depths_mm[[0, -1]], count, retstep=True)
+        even_mm, step_mm = np.linspace(self.depths_mm[0], self.depths_mm[-1], count, retstep=True)
         off_mm = np.abs(self.depths_mm - even_mm).max()
         return count < 3 or bool(off_mm <= EVEN_TOLERANCE_SLICES * step_mm)
 
@@ -119,7 +119,7 @@ class Stack:
             slices = self._unshear(slices, fill)
         if self.is_even:
             return slices
-        wanted_mm = np.linspace(*self.depths_mm[[0, -1]], self.grid.size[2])
+        wanted_mm = np.linspace(self.depths_mm[0], self.depths_mm[-1], self.grid.size[2])
         evened = np.empty(self.grid.shape, slices.dtype)
         for out, at in enumerate(np.interp(wanted_mm, self.depths_mm, range(len(slices)))):
             below = min(int(at), len(slices) - 2)

@@ -91,13 +91,19 @@ def reliability_sentence(evaluation: Evaluation) -> str:
         )
     right = f"{cases} it was right {evaluation.metrics['accuracy'].value:.0%} of the time"
     if not evaluation.within_noise("ece"):
-        return f"{right}, but its probabilities were off by {ece:.1%} on average, more than chance explains."
+        return (
+            f"{right}, but its probabilities were off by {ece:.1%} on average, more than chance "
+            "explains."
+        )
     if (noise := evaluation.noise["ece"][1]) > 0.06:
         return (
             f"{right}, and its probabilities show no fault, though so few cases could hide an "
             f"error of {noise:.0%}."
         )
-    return f"{right}, and its probabilities held: they were off by {ece:.1%}, no more than chance explains."
+    return (
+        f"{right}, and its probabilities held: they were off by {ece:.1%}, no more than chance "
+        "explains."
+    )
 
 
 def size_sentence(evaluation: Evaluation) -> str:
@@ -116,7 +122,10 @@ def size_sentence(evaluation: Evaluation) -> str:
 def temperature_sentence(calibration: Calibration) -> str:
     temperature = calibration.temperature
     if calibration.hit_bound:
-        return f"The fitted temperature stopped at its bound, {temperature:.3g}, so calibration is incomplete."
+        return (
+            f"The fitted temperature stopped at its bound, {temperature:.3g}, so calibration is "
+            "incomplete."
+        )
     tendency = (
         "too sure" if temperature > 1.1 else "too timid" if temperature < 0.9 else "about right"
     )
@@ -134,7 +143,8 @@ def flags_sentence(evaluation: Evaluation, limits: Limits) -> str:
     )
     if error.value is None:
         return (
-            f"Every case needs review: these cases cannot support limits of {limits_phrase(limits)}. "
+            "Every case needs review: these cases cannot support limits of "
+            f"{limits_phrase(limits)}. "
             f"They are still ranked, and in the surer half {surer.value:.1%} were wrong "
             f"({interval('rate', surer)})."
         )

@@ -11,6 +11,7 @@ import numpy as np
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from core.imaging.dicom_series import DicomOrigin
 from core.imaging.grid import Grid
 from core.imaging.stack import Stack
 from core.imaging.volume import Volume
@@ -39,7 +40,7 @@ def stage_scan(
     name: str,
     date: str = "",
     notes: list[str] | None = None,
-    origin: Any = None,
+    origin: DicomOrigin | None = None,
 ) -> StagedScan:
     path = staging.folder / new_name(".npy")
     with written_atomically(path) as partial:
@@ -52,7 +53,13 @@ def stage_scan(
     digest = hashlib.sha256(volume.hu.data)
     digest.update(repr(geometry).encode())
     return StagedScan(
-        path, digest.hexdigest(), geometry, name, date, notes or [], origin and asdict(origin)
+        path,
+        digest.hexdigest(),
+        geometry,
+        name,
+        date,
+        notes or [],
+        asdict(origin) if origin else None,
     )
 
 

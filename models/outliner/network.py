@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -59,7 +61,7 @@ def _block(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
 class OutlineNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        levels = list(zip(WIDTHS, WIDTHS[1:], strict=False))
+        levels = list(pairwise(WIDTHS))
         self.first = _block(INPUT_CHANNELS, WIDTHS[0])
         self.downs = nn.ModuleList(nn.Sequential(_block(a, b, 2), _block(b, b)) for a, b in levels)
         self.bottom = _block(WIDTHS[-1], WIDTHS[-1])
@@ -78,4 +80,4 @@ class OutlineNetwork(nn.Module):
         features = features + self.bottom(features)
         for up, merge in zip(self.ups, self.merges, strict=True):
             features = merge(up(features) + skips.pop())
-        return self.last(features)[:, 0].float()  # type: ignore[no-any-return]
+        return self.last(features)[:, 0].float()

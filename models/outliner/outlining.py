@@ -28,7 +28,7 @@ def shipped_outliner() -> OutlineNetwork:
     cpu()  # Sets the thread count.
     network = OutlineNetwork()
     network.load_state_dict(load_file(WEIGHTS))
-    return network.eval().to(memory_format=torch.channels_last_3d)  # type: ignore[call-overload,no-any-return]
+    return network.eval().to(memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
 
 
 @torch.no_grad()

@@ -38,7 +38,7 @@ def train_outliner(
         dice_loss = (1 - 2 * overlap / (sizes + 1)).mean()
         loss = dice_loss + 2 * functional.binary_cross_entropy_with_logits(logits, truth, known)
         optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         optimiser.step()
         schedule.step()
         if step % 100 == 0:

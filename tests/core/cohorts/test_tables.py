@@ -8,7 +8,10 @@ from core.cohorts.rows import read_rows
 from core.cohorts.tables import to_csv
 from core.errors import InputError
 
-CLEAN = "patient,label,p_benign,p_malignant\n007,benign,0.75,0.25\nB 2,malignant,0.1,0.9\n007,malignant,0.5,0.5\n"
+CLEAN = (
+    "patient,label,p_benign,p_malignant\n007,benign,0.75,0.25\nB "
+    "2,malignant,0.1,0.9\n007,malignant,0.5,0.5\n"
+)
 AS_SAVED = {
     "clean": CLEAN,
     "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
