@@ -118,7 +118,8 @@ def scan_to_prediction(page, study):
         times_ms = canvas(page, "axial").evaluate(_LATENCY, kind)
         page.mouse.up()
         print(
-            f"{what}: median {np.median(times_ms):.0f} ms, 95th percentile {np.quantile(times_ms, 0.95):.0f} ms"
+            f"{what}: median {np.median(times_ms):.0f} ms, 95th percentile "
+            f"{np.quantile(times_ms, 0.95):.0f} ms"
         )
 
 

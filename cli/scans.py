@@ -98,6 +98,7 @@ def line_ends_mm(text: str) -> list[list[float]]:
 
 
 def _show_measurements(volume: Volume, lesions: list[tuple[str, Mask]], as_json: bool) -> None:
+    from core.calibration.familiarity import CUT_OFF
     from core.imaging.measuring import measure as measure_lesion
 
     measured = [(name, measure_lesion(volume, mask)) for name, mask in lesions]
@@ -108,6 +109,7 @@ def _show_measurements(volume: Volume, lesions: list[tuple[str, Mask]], as_json:
             "Short axis, mm": f"{m.short_axis_mm:.1f}",
             "Volume, mL": f"{m.volume_ml:.2f}",
             "HU, mean ± SD": f"{m.mean_hu:.0f} ± {m.sd_hu:.0f}",
+            "Note": CUT_OFF * m.is_cut_off,
         }
         for name, m in measured
     ]

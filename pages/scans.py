@@ -6,6 +6,7 @@ from functools import partial
 
 import streamlit as st
 
+from core.calibration.familiarity import CUT_OFF
 from pages.components.controls import download, heading, manage
 from pages.components.lesion_panel import add_lesion_controls, choose_lesion, scan_notes
 from pages.components.scan_picker import pick_scan
@@ -51,6 +52,8 @@ def _lesion_details(lesion: OpenLesion) -> None:
             f"{m.volume_ml:.2f} mL."
         )
         quiet(f"Mean {m.mean_hu:.0f} HU, SD {m.sd_hu:.0f}, from {m.min_hu} to {m.max_hu}.")
+        if m.is_cut_off:
+            st.warning(CUT_OFF)
     else:
         st.warning(plain(lesion.problem))
     labels = outlining.labels_in_use()

@@ -67,7 +67,8 @@ def browser() -> Iterator[Page]:
 
 def open_screen(page: Page, name: str) -> None:
     page.get_by_test_id("stSidebarNav").get_by_role("link", name=name).click()
-    expect(page.get_by_role("heading", name=name, exact=True)).to_be_visible()
+    title = "Candor" if name == "Home" else name
+    expect(page.get_by_role("heading", name=title, exact=True)).to_be_visible()
     settle(page)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import groupby
@@ -19,12 +20,12 @@ from core.cohorts.rows import Row, lesions_of_row, read_rows, resolve_paths
 from core.cohorts.tables import Table, is_table
 from core.errors import InputError
 from core.imaging.discovery import Contents, discover
-from core.imaging.mask import Mask
+from core.imaging.mask import Mask, refuse_if_in_pieces
 from core.imaging.pictures import lesion_picture
 from core.imaging.volume import Volume
 from core.progress import Progress, silent
 from core.workspace.home import Staging, open_workspace
-from core.workspace.lesions import add_lesion, current_revision
+from core.workspace.lesions import current_revision, lesion_with_mask
 from core.workspace.names import by_id, unused_name
 from core.workspace.scans import StagedScan, load_volume, store_scan
 from core.workspace.schema import Case, Cohort, CohortVersion, Lesion, MaskRevision, Scan
@@ -56,6 +57,7 @@ class Draft:
     def add(
         self, row: Row, name: str, volume: Volume, mask: Mask, source: StagedScan | int
     ) -> None:
+        refuse_if_in_pieces(mask, volume.grid)
         arrays = lesion_case(volume, mask)
         # One lesion twice could land in two folds, and be scored by a network that saw it.
         if twin := self._names_by_digest.get(arrays.digests.tobytes()):
@@ -125,6 +127,7 @@ def draft_from_rows(
     first_use = {row.scan: place for place, row in reversed(list(enumerate(usable)))}
     usable.sort(key=lambda row: (first_use[row.scan], row.series_id))
     patient_of_scan: dict[str, str] = {}
+    header_ids: dict[int, str] = {}
     done = 0
     for (scan, series_id), group in groupby(usable, key=lambda row: (row.scan, row.series_id)):
         assert scan is not None
@@ -137,12 +140,29 @@ def draft_from_rows(
                 )
                 if (owner := patient_of_scan.setdefault(staged.digest, row.patient)) != row.patient:
                     raise InputError(f"Its scan is also that of patient {owner}. Correct the ids.")
+                header_ids[row.number] = volume.dicom_tags.get("PatientID", "")
                 for name, mask in lesions_of_row(row, volume, share_outcomes=share_outcomes):
                     draft.add(row, name, volume, mask, staged)
             except InputError as error:
                 row.problem = str(error)
+    _refuse_split_patients(draft, usable, header_ids)
     draft.problems = [f"Row {row.number}: {row.problem}" for row in rows if row.problem]
     return draft
+
+
+def _refuse_split_patients(draft: Draft, rows: list[Row], header_ids: dict[int, str]) -> None:
+    """One patient under two ids would land in two folds. One id in every header means nothing."""
+    patients = defaultdict(set)
+    for row in rows:
+        if header_id := header_ids.get(row.number):
+            patients[header_id].add(row.patient)
+    split = {patient for own in patients.values() if len(own) > 1 for patient in own}
+    for row in rows if len(patients) > 1 else ():
+        if row.patient in split:
+            row.problem = (
+                "Its scan's PatientID is also another patient's. Check the patient column."
+            )
+            draft.cases = [case for case in draft.cases if case.patient != row.patient]
 
 
 def draft_from_labelled_lesions(progress: Progress = silent) -> Draft:
@@ -202,7 +222,7 @@ def save_cohort(
                     kept=False,
                     synthetic=draft.synthetic,
                 )
-                revision = add_lesion(session, scan, case.name, case.mask)
+                revision = lesion_with_mask(session, scan, case.name, case.mask)
             session.add(
                 Case(
                     version=version,

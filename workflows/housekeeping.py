@@ -53,6 +53,13 @@ def remove(kind: str, key: str | int) -> None:
             )
         if kind == "patient":
             session.execute(delete(Case).filter_by(patient_id=record.id))
+            for version in session.scalars(select(CohortVersion)):
+                version.excluded = [
+                    "A row that named a deleted patient."
+                    if record.name.casefold() in text.casefold()
+                    else text
+                    for text in version.excluded
+                ]
         session.execute(delete(type(record)).filter_by(id=record.id))
         in_cohort = exists().where(
             Case.mask_id == MaskRevision.id,

@@ -56,9 +56,18 @@ class Incoming:
             with path.open("wb") as file:
                 shutil.copyfileobj(content, file)
             if is_zip(path):
-                unzip(path, path.parent)
-                path.unlink()
+                _unzip_in_place(path)
         return cls(root, staging)
+
+
+def _unzip_in_place(path: Path) -> None:
+    """Or into a folder of its own, if it would overwrite anything: discs share their names."""
+    folder = path.with_name(f"{path.name} unpacked")
+    unzip(path, folder)
+    path.unlink()
+    if not any((path.parent / item.name).exists() for item in folder.iterdir()):
+        for item in list(folder.iterdir()):
+            item.rename(path.parent / item.name)
 
 
 def stage_series(

@@ -11,13 +11,13 @@ from core.cohorts import phantoms
 from core.errors import InputError
 from core.imaging.dicom_series import DicomOrigin
 from core.imaging.discovery import MaskSource, Series
-from core.imaging.mask import Mask
+from core.imaging.mask import Mask, refuse_if_in_pieces
 from core.imaging.mask_reading import as_lesions, read_segments
 from core.imaging.mask_writing import write_masks
 from core.imaging.measuring import Measurement, measure
 from core.imaging.volume import Volume
 from core.workspace.home import open_workspace
-from core.workspace.lesions import add_lesion, current_revision
+from core.workspace.lesions import current_revision, lesion_with_mask
 from core.workspace.names import by_id
 from core.workspace.scans import load_volume, stage_scan, store_scan
 from core.workspace.schema import Lesion, Patient, Scan
@@ -83,26 +83,20 @@ def add_sample_scan() -> int:
     with workspace.writing() as session:
         scan = store_scan(workspace, session, staged, SAMPLE_PATIENT, kept=True, synthetic=True)
         for name, mask in lesions:
-            add_lesion(session, scan, name, mask)
+            lesion_with_mask(session, scan, name, mask)
     return scan.id
 
 
 def add_masks(scan_id: int, sources: list[MaskSource]) -> list[int]:
     """Each blob becomes a lesion, unless the scan has that very lesion. Returns their ids."""
-    opened = open_scan(scan_id)
-    segments = [segment for source in sources for segment in read_segments(source, opened.volume)]
-    lesions, ids = as_lesions(segments, opened.volume.grid), []
-    known = {lesion.mask.to_bytes(): lesion.id for lesion in opened.lesions}
+    volume = scan_volume(scan_id)
+    segments = [segment for source in sources for segment in read_segments(source, volume)]
+    lesions = as_lesions(segments, volume.grid)
     with open_workspace().writing() as session:
         scan = by_id(session, Scan, scan_id)
         scan.kept = True
-        for name, mask in lesions:
-            if (stored := mask.to_bytes()) not in known:
-                revision = add_lesion(session, scan, name, mask)
-                session.flush()
-                known[stored] = revision.lesion_id
-            ids.append(known[stored])
-    return ids
+        revisions = [lesion_with_mask(session, scan, name, mask) for name, mask in lesions]
+    return [revision.lesion_id for revision in revisions]
 
 
 def scan_volume(scan_id: int) -> Volume:
@@ -159,6 +153,8 @@ def _measured(
     """Cached, so that a stroke on one lesion does not measure all the others again."""
     mask = Mask.from_bytes(voxels) if voxels else Mask()
     try:
-        return mask, measure(scan_volume(scan_id), mask), ""
+        volume = scan_volume(scan_id)
+        refuse_if_in_pieces(mask, volume.grid)
+        return mask, measure(volume, mask), ""
     except InputError as error:
         return mask, None, str(error)

@@ -25,7 +25,8 @@ _CHECKS = {
     "slice_mm": _Check("The slice spacing is", "mm", factor=1.3),
     "pixel_mm": _Check("The pixel size is", "mm", factor=1.3),
 }
-TRAITS = tuple(_CHECKS)
+CUT_OFF = "It reaches the edge of the scan, so a part of it may be missing."
+TRAITS = (*_CHECKS, "is_cut_off")
 """The columns of a case's traits."""
 
 Ranges = dict[str, tuple[float, float]]
@@ -35,12 +36,14 @@ def familiar_ranges(traits: np.ndarray) -> Ranges:
     """Each trait's range in training, less the most extreme thousandth at either end."""
     lows = np.quantile(traits, 0.001, axis=0, method="lower").tolist()
     highs = np.quantile(traits, 0.999, axis=0, method="higher").tolist()
-    return dict(zip(TRAITS, zip(lows, highs, strict=True), strict=False))
+    return dict(zip(_CHECKS, zip(lows, highs, strict=True), strict=False))
 
 
 def unfamiliar_reasons(traits: np.ndarray, ranges: Ranges) -> list[list[str]]:
     """For each case, why it lies outside the ranges, in words; empty when it lies within."""
-    reasons: list[list[str]] = [[] for _ in traits]
+    reasons: list[list[str]] = [
+        [CUT_OFF] * bool(case[TRAITS.index("is_cut_off")]) for case in traits
+    ]
     for name, (low, high) in ranges.items():
         check, values = _CHECKS[name], traits[:, TRAITS.index(name)]
         least = min(low / check.factor, low * check.factor) - check.margin

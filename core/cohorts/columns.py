@@ -11,7 +11,7 @@ from core.imaging.sources import list_files
 
 _USUAL_NAMES = {
     "patient": "patient patientid patid pid subject subjectid usubjid mrn participant "
-    "participantid patientnumber patientno caseid case id",
+    "participantid patientnumber patientno patientname caseid case id",
     "label": "label class outcome diagnosis target malignant malignancy histology pathology "
     "result category truth groundtruth status",
     "scan": "scan image ct volume scanpath imagepath ctpath scanfile imagefile ctfile img imgpath "
@@ -76,8 +76,10 @@ def find_tables(root: Path) -> list[tuple[Path, Table]]:
     """The tables in a file or folder: only the likely ones, if any has a label column."""
     found, failures = [], []
     for path in filter(is_table, list_files(root)):
+        folder = "".join(f"{part}/" for part in path.relative_to(root).parts[:-1])
         try:
-            found += [(path, table) for table in read_tables(path, lambda t: bool(roles_named(t)))]
+            tables = read_tables(path, lambda title: bool(roles_named(title)))
+            found += [(path, replace(table, name=folder + table.name)) for table in tables]
         except InputError as error:
             if path == root or path.suffix.lower() != ".txt":
                 failures.append(error)

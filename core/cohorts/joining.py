@@ -111,17 +111,20 @@ def _owned(
     depth = max(range(max(map(len, named), default=0)), key=patients_at, default=0)
     if not patients_at(depth):
         named = [[] for _ in items]
+    has_ids = any(key(tag) in known for tag, _ in items)
     owned: dict[str, list[int]] = defaultdict(list)
     for index, ((tag, _), names) in enumerate(zip(items, named, strict=True)):
-        if patient := known.get(key(tag)) or next(iter(names[depth:]), None):
+        # Where headers carry the sheet's ids, one with another id is another patient's.
+        by_name = None if has_ids and re.search(r"\d", tag) else next(iter(names[depth:]), None)
+        if patient := known.get(key(tag)) or by_name:
             owned[patient].append(index)
     return owned
 
 
 def _patient_in(name: str, known: dict[str, str]) -> str | None:
-    """The longest id that the name starts with, as a whole word."""
+    """The longest id that the name starts with, as a whole word: 12_seg and 12_1, but not 12-1."""
     for text in (name, _ROLE_PREFIX.sub("", name)):
-        ends = [match.start() for match in re.finditer(r"[\W_]", text)] + [len(text)]
+        ends = [match.start() for match in re.finditer(r"_|\W(?!\d)", text)] + [len(text)]
         for end in reversed(ends):
             if text[:end] in known:
                 return known[text[:end]]

@@ -37,7 +37,8 @@ MEASUREMENTS = (
 
 
 def lesion_case(volume: Volume, mask: Mask) -> Cases:
-    long_axis_mm = measure(volume, mask).long_axis_mm
+    measured = measure(volume, mask)
+    long_axis_mm = measured.long_axis_mm
     spacing_mm = volume.grid.spacing_mm[::-1].round(4)
     inside = np.pad(mask.inside, 1)
     hu = np.where(inside, np.pad(volume.hu[mask.box], 1), 0)
@@ -51,7 +52,8 @@ def lesion_case(volume: Volume, mask: Mask) -> Cases:
         "long_axis_mm": long_axis_mm,
         "surrounding_hu": surrounding_hu,
         "contrast_hu": values["core_hu"] - surrounding_hu,
-        "slice_mm": spacing_mm[2 - volume.slice_axis],
+        "slice_mm": _slice_mm(volume, measured.centre_mm),
+        "is_cut_off": measured.is_cut_off,
         "pixel_mm": pixel_mm,
     }
     return Cases(
@@ -132,6 +134,14 @@ def _density(hu: np.ndarray, inside: np.ndarray, spacing_mm: np.ndarray) -> dict
         "edge_hu": edge.mean(),
         "skew": (((values - values.mean()) / (values.std() + 1)) ** 3).mean(),
     }
+
+
+def _slice_mm(volume: Volume, centre_mm: list[float]) -> float:
+    """As scanned at the lesion, which resampling an uneven series would hide."""
+    source = volume.source
+    if source.is_even:
+        return float(volume.grid.spacing_mm[volume.slice_axis])
+    return float(np.gradient(source.depths_mm)[source.nearest_slice(np.array(centre_mm))])
 
 
 def _surrounding_hu(volume: Volume, mask: Mask) -> float:

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from core.errors import InputError
 from core.limits import MAX_CLASSES
 
+_DISEASE_WORD = "malig|suspic|cancer|carcinoma|metast|progress|disease"
+_DISEASED = re.compile(rf"^(1|y|t|yes|true|pos|positive|\+)$|{_DISEASE_WORD}")
 _HEALTHY = re.compile(
-    r"^(0|b|n|f|false|neg|-)$|\b(not?|non|benign|normal|healthy|negative|control|stable|low)\b|^(non|un)[a-z]"
-)
-_DISEASED = re.compile(
-    r"^(1|y|t|yes|true|pos|\+)$|malig|suspic|cancer|carcinoma|positive|metast|progress|disease"
+    r"^(0|b|n|no|f|false|neg|negative|-|low|low.risk|stable|control)$|\b(benign|normal|healthy)\b"
+    rf"|^(not?|non|un)[\W_]*({_DISEASE_WORD})|^not?[ _]"
 )
 
 

@@ -13,7 +13,7 @@ from core.cohorts.meaning import one_spelling
 from core.cohorts.tables import Table, is_missing
 from core.errors import InputError
 from core.imaging.discovery import MaskSource, Series
-from core.imaging.mask import Mask
+from core.imaging.mask import DECLARED_FRAGMENT_SHARE, Mask
 from core.imaging.mask_reading import as_lesions, find_masks, read_segments
 from core.imaging.sources import list_files
 from core.imaging.volume import Volume
@@ -102,13 +102,12 @@ def lesions_of_row(row: Row, volume: Volume, *, share_outcomes: bool) -> list[tu
     """The lesion that a row's label is about. Several are an error, unless they share it."""
     sources = [s for m in row.masks for s in (find_masks(m) if isinstance(m, Path) else [m])]
     segments = [segment for source in sources for segment in read_segments(source, volume)]
-    if row.lesion and len(segments) > 1:
+    if row.lesion and (len(segments) > 1 or _names_another_lesion(segments[0][0], row.lesion)):
         listing = ", ".join(name for name, _ in segments)
         segments = [segment for segment in segments if names_lesion(segment[0], row.lesion)]
         if not segments:
             raise InputError(f"Its mask has no lesion {row.lesion}; it has {listing}.")
-    # A row says that its mask is one lesion, so any piece close by is taken as a part of it.
-    lesions = as_lesions(segments, volume.grid, fragment_share=1)
+    lesions = as_lesions(segments, volume.grid, DECLARED_FRAGMENT_SHARE)
     if len(lesions) > 1 and not share_outcomes:
         raise InputError(
             f"Its mask holds {len(lesions)} lesions. Does its label apply to each? If so, share "
@@ -119,8 +118,19 @@ def lesions_of_row(row: Row, volume: Volume, *, share_outcomes: bool) -> list[tu
 
 def names_lesion(name: str, lesion: str) -> bool:
     """Whether a mask's name ends in the lesion's, as whole words: "seg_L2" for "l2", not "12"."""
-    words, wanted = (re.findall(r"[^\W\d_]+|[1-9]\d*", text.casefold()) for text in (name, lesion))
-    return bool(wanted) and words[-len(wanted) :] == wanted
+    wanted = _words(lesion)
+    return bool(wanted) and _words(name)[-len(wanted) :] == wanted
+
+
+def _names_another_lesion(name: str, lesion: str) -> bool:
+    """The mask seg_L2 is not of lesion L1, though the mask seg may be."""
+    wanted = _words(lesion)
+    ending = _words(name)[-len(wanted) :]
+    return len(wanted) > 1 and ending[:-1] == wanted[:-1] and ending != wanted
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+|[1-9]\d*", text.casefold())
 
 
 @dataclass

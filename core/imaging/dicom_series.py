@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from dataclasses import dataclass, field
-from itertools import pairwise
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
+from itertools import chain, pairwise
 
 import numpy as np
 import pydicom
@@ -48,7 +48,8 @@ class DicomVolume:
         for out, frame in zip(hu, self.frames, strict=True):
             out[:] = read_hu(frame)
         refuse_unless_hounsfield(hu, name)
-        return Volume.from_slices(hu, stack, as_acquired=True)
+        volume = Volume.from_slices(hu, stack, as_acquired=True)
+        return replace(volume, dicom_tags=DicomOrigin.of(self).tags)
 
 
 @dataclass(frozen=True)
@@ -118,14 +119,16 @@ def _split_phases(frames: list[Frame]) -> list[DicomVolume]:
     notes = [f"{len(frames) - len(kept)} duplicate slices were dropped."] * (
         len(kept) < len(frames)
     )
-    if len(kept) == len(places):
+    phases = _interleaved_phases(kept)
+    if len(kept) == len(places) and not phases:
         return [DicomVolume(kept, notes)]
     if len(places) == 1:
         raise InputError(
             f"All {len(kept)} slices lie at one position, so they are not a volume. "
             "Choose a series that covers the anatomy."
         )
-    phases = _phases_by_tag(places) or _phases_by_order(places)
+    if len(kept) > len(places):
+        phases = _phases_by_tag(places) or _phases_by_order(places)
     if not phases:
         raise InputError(
             "Some positions hold several different slices, and no tag tells the phases apart. "
@@ -149,17 +152,31 @@ def _without_copies(place: list[Frame]) -> list[Frame]:
     return list(distinct.values())
 
 
+def _interleaved_phases(ordered: list[Frame]) -> list[list[Frame]]:
+    """Passes over the same anatomy whose slices fall between each other's."""
+    for tag in _PHASE_TAGS:
+        values = [str(frame.get(*tag)) for frame in ordered]
+        counts = Counter(values)
+        changes = sum(a != b for a, b in pairwise(values))
+        if min(counts.values()) >= 3 and changes >= 2 * len(counts):
+            return _by_value(ordered, values)
+    return []
+
+
+def _by_value(frames: list[Frame], values: list[str]) -> list[list[Frame]]:
+    groups = defaultdict(list)
+    for frame, value in zip(frames, values, strict=True):
+        groups[value].append(frame)
+    return [groups[value] for value in sorted(groups, key=lambda text: (len(text), text))]
+
+
 def _phases_by_tag(places: list[list[Frame]]) -> list[list[Frame]]:
     depth = max(len(place) for place in places)
     for tag in _PHASE_TAGS:
-        phases, separates = defaultdict(list), True
-        for place in places:
-            values = [str(frame.get(*tag)) for frame in place]
-            separates &= len(set(values)) == len(values)
-            for value, frame in zip(values, place, strict=True):
-                phases[value].append(frame)
-        if separates and len(phases) == depth:
-            return [phases[value] for value in sorted(phases, key=lambda text: (len(text), text))]
+        values = [[str(frame.get(*tag)) for frame in place] for place in places]
+        phases = _by_value(list(chain(*places)), list(chain(*values)))
+        if len(phases) == depth and all(len(set(own)) == len(own) for own in values):
+            return phases
     return []
 
 

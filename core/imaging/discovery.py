@@ -168,7 +168,7 @@ def discover(root: Path) -> Contents:
                     MaskSource(stem(path), path, _patient(header), series_uid=_drawn_on(header))
                 )
             else:
-                _refuse_unless_ct_slice(header)
+                _refuse_unless_ct_slice(path, header)
                 key = (_patient(header), str(header.get("SeriesInstanceUID")))
                 slices[key] += frames_of(path, header)
         except InputError as error:
@@ -185,13 +185,15 @@ def discover(root: Path) -> Contents:
     return contents
 
 
-def _refuse_unless_ct_slice(header: Dataset) -> None:
+def _refuse_unless_ct_slice(path: Path, header: Dataset) -> None:
     kind = uid.UID(
         str(header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID", ""))
     )
     modality = header.get("Modality")
     if kind == uid.MediaStorageDirectoryStorage:
         raise _NotAScan("It is a disc's index; the slices it lists are read directly.")
+    if not modality and "Rows" not in header:
+        raise damaged(path)
     if modality and modality != "CT":
         raise _NotAScan(f"Its modality is {modality}, not CT.")
     if kind and kind not in _CT_CLASSES:

@@ -16,6 +16,8 @@ from core.limits import MAX_LESIONS_IN_MASK
 
 FRAGMENT_GAP_MM = 7.0
 FRAGMENT_VOLUME_SHARE = 0.02
+DECLARED_FRAGMENT_SHARE = 0.4
+"""Where the user says that a mask is one lesion, a piece close by may be this large."""
 MAX_SHARE_OFF_SCAN = 0.05
 
 
@@ -154,6 +156,14 @@ def split_blobs(
         else:
             blobs.append(piece)
     return blobs
+
+
+def refuse_if_in_pieces(mask: Mask, grid: Grid) -> None:
+    if (count := len(split_blobs(mask, grid, DECLARED_FRAGMENT_SHARE))) > 1:
+        raise InputError(
+            f"The outline is in {count} separate pieces. Fill between slices to join them, or "
+            "undo and draw the other as a new lesion."
+        )
 
 
 def _gap_mm(first: Mask, second: Mask, grid: Grid, reach_mm: float) -> float:

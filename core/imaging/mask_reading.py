@@ -76,6 +76,7 @@ def as_lesions(
 
 
 def _read(source: MaskSource, volume: Volume) -> list[_Drawn]:
+    _refuse_if_of_another(volume, "PatientID", {source.patient}, "another patient")
     if source.dicom:
         labels = np.stack([read_stored(frame) for frame in source.dicom.frames])
         return list(_label_map(labels, source.dicom.stack, source.name, {}))
@@ -83,11 +84,23 @@ def _read(source: MaskSource, volume: Volume) -> list[_Drawn]:
         return list(_volume_file(source))
     try:
         dataset = pydicom.dcmread(source.path, force=True)
+        frames = (dataset, *dataset.get("ReferencedFrameOfReferenceSequence", ()))
+        stated = {str(item.get("FrameOfReferenceUID") or "") for item in frames}
+        _refuse_if_of_another(volume, "FrameOfReferenceUID", stated, "another examination")
         if dataset.Modality == "SEG":
             return list(_segmentation(source.path, dataset, volume.source))
         return list(_structure_set(dataset, volume.source))
     except (AttributeError, ValueError, KeyError, IndexError, OSError, RuntimeError) as error:
         raise damaged(source.path) from error
+
+
+def _refuse_if_of_another(volume: Volume, keyword: str, stated: set[str], whose: str) -> None:
+    own = volume.dicom_tags.get(keyword, "").strip()
+    if own and any(stated) and own not in stated:
+        raise InputError(
+            f"The mask belongs to {whose}: its {keyword} is not the scan's. "
+            "Choose the scan that it was drawn on."
+        )
 
 
 def _volume_file(source: MaskSource) -> Iterator[_Drawn]:
@@ -172,6 +185,12 @@ def _structure_set(dataset: Dataset, scanned: Stack) -> Iterator[_Drawn]:
                 # Contours closer together than the slices are united; they are not holes.
                 depth_mm = round(float(points_mm[0] @ scanned.normal), 1)
                 polygons[int(slices[0]), depth_mm].append(scanned.pixel_of(points_mm, slices))
+        steps_mm = np.diff(sorted(depth_mm for _, depth_mm in polygons))
+        if len(steps_mm) and steps_mm.min() > 1.25 * np.diff(scanned.depths_mm).max(initial=0):
+            raise InputError(
+                f"The contours of {name} are {steps_mm.min():.1f} mm apart, so they skip slices "
+                "of this scan. Choose the series that they were drawn on."
+            )
         inside = np.zeros((len(scanned.positions_mm), scanned.rows, scanned.columns), bool)
         for (z, _), in_plane in polygons.items():
             inside[z] |= fill_polygons(in_plane, inside.shape[1:])

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from pydicom import Dataset, uid
+from pydicom.valuerep import DA, TM
 
 from core.errors import InputError
 from core.imaging.dicom_series import DicomOrigin
@@ -120,6 +121,14 @@ def _source_images(stack: Stack, origin: DicomOrigin) -> list[Dataset]:
     cosines = {"ImageOrientationPatient": decimals(stack.grid.direction.T[:2].ravel())}
     shared = origin.tags | {"Rows": stack.rows, "Columns": stack.columns}
     shared["FrameOfReferenceUID"] = origin.tags["FrameOfReferenceUID"] or uid.generate_uid()
+    # Anonymisers leave values here that highdicom refuses.
+    if shared["PatientSex"] not in ("M", "F", "O"):
+        shared["PatientSex"] = ""
+    for keyword, parse in {"PatientBirthDate": DA, "StudyDate": DA, "StudyTime": TM}.items():
+        try:
+            parse(origin.tags[keyword])
+        except ValueError:
+            shared[keyword] = ""
     shared["SOPClassUID"] = uid.CTImageStorage
     return [
         dataset(

@@ -11,6 +11,8 @@ from core.errors import InputError
 from core.imaging.mask import Mask
 from core.imaging.volume import Volume
 
+WHOLE_SCAN_FIELD_MM = 150.0
+
 
 @dataclass(frozen=True)
 class Measurement:
@@ -24,6 +26,7 @@ class Measurement:
     min_hu: int
     max_hu: int
     voxels: int
+    is_cut_off: bool
     centre_mm: list[float]
     long_axis_ends_mm: list[list[float]]
     short_axis_ends_mm: list[list[float]]
@@ -50,6 +53,7 @@ def measure(volume: Volume, mask: Mask) -> Measurement:
         min_hu=int(hu.min()),
         max_hu=int(hu.max()),
         voxels=len(hu),
+        is_cut_off=_is_cut_off(volume, index),
         centre_mm=points_mm.mean(axis=0).tolist(),
         long_axis_ends_mm=long_ends_mm.tolist(),
         short_axis_ends_mm=short_ends_mm.tolist(),
@@ -96,6 +100,14 @@ def _longest_chord_across(
     widest = int((high_mm - low_mm).argmax())
     foot_mm = start_mm + along * widest * pixel_mm
     return np.asarray(foot_mm + np.outer([low_mm[widest], high_mm[widest]], across))
+
+
+def _is_cut_off(volume: Volume, index: np.ndarray) -> bool:
+    """A crop is made to hold its lesion, but a whole scan may end in the middle of one."""
+    grid = volume.grid
+    field_mm = np.delete(grid.spacing_mm * grid.size, volume.slice_axis)
+    reaches_edge = (index == 0).any() or (index == np.array(grid.size) - 1).any()
+    return bool(reaches_edge and field_mm.min() >= WHOLE_SCAN_FIELD_MM)
 
 
 def _refuse_across_gap(volume: Volume, points_mm: np.ndarray) -> None:

@@ -74,8 +74,11 @@ class Stack:
             return []
         # A run of three or more long steps is a change of spacing; a shorter one is a loss.
         padded_mm = np.pad(steps_mm, 2, constant_values=0)
-        usual_mm = np.maximum(ndimage.grey_opening(padded_mm, size=3)[2:-2], steps_mm.min())
-        usual_mm = np.maximum(usual_mm, np.quantile(steps_mm, 0.25, method="lower"))
+        floor_mm = np.quantile(steps_mm, 0.25, method="lower")
+        usual_mm = np.maximum(ndimage.grey_opening(padded_mm, size=3)[2:-2], floor_mm)
+        # However long the run, it is a loss too if the fine spacing returns after it.
+        before_mm, after_mm = (np.minimum.accumulate(s) for s in (steps_mm, steps_mm[::-1]))
+        usual_mm = np.minimum(usual_mm, np.maximum(np.maximum(before_mm, after_mm[::-1]), floor_mm))
         return np.flatnonzero(steps_mm > GAP_RATIO * usual_mm).tolist()
 
     @cached_property

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -19,13 +19,14 @@ class Volume:
     """`hu` is int16 on `grid`, whose axes run left, posterior and superior.
 
     `source` is the slices as the file had them; `slice_axis` is the axis of `grid` (0 is x)
-    across which they were acquired.
+    across which they were acquired. `dicom_tags` say whose it is, where that is known.
     """
 
     hu: np.ndarray
     grid: Grid
     source: Stack
     slice_axis: int = 2
+    dicom_tags: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def from_slices(cls, hu: np.ndarray, source: Stack, *, as_acquired: bool) -> Volume:

@@ -161,12 +161,12 @@ def about_model(model: Model) -> dict[str, str]:
     mix = ", ".join(
         f"{shares[index]:.0%} were {meaning.classes[index]}" for index in meaning.disease
     )
+    cases = f"{len(model.held_out.labels):,} {'synthetic ' * meaning.synthetic}training cases"
     return {
         "purpose": meaning.purpose
         or f"Classing an outlined CT lesion as {' or '.join(meaning.classes)}.",
         "label": meaning.label or "Not stated when the cohort was imported.",
-        "prevalence": f"Of {len(model.held_out.labels):,} {'synthetic ' * meaning.synthetic}training "
-        f"cases, {mix}. Where that share differs, so do the true probabilities.",
+        "prevalence": f"Of {cases}, {mix}. Where that share differs, so do the true probabilities.",
         "scope": "Only the outlined lesion was assessed, not the rest of the scan.",
     }
 

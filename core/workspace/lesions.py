@@ -9,15 +9,16 @@ from core.imaging.mask import Mask
 from core.workspace.schema import Lesion, MaskRevision, Scan
 
 
-def add_lesion(
-    session: Session, scan: Scan, name: str, mask: Mask, label: str = ""
-) -> MaskRevision:
-    """The lesion's first revision. Undoing it leaves the lesion empty."""
-    lesion = Lesion(scan=scan, name=name, label=label, revision=1)
-    session.add(
-        revision := MaskRevision(lesion=lesion, revision=1, parent=0, voxels=mask.to_bytes())
-    )
-    return revision
+def lesion_with_mask(session: Session, scan: Scan, name: str, mask: Mask) -> MaskRevision:
+    """The scan's lesion that has this very mask, or else a new one."""
+    voxels = mask.to_bytes()
+    session.flush()
+    current = select(MaskRevision).join(Lesion).where(MaskRevision.revision == Lesion.revision)
+    found = session.scalar(current.where(Lesion.scan_id == scan.id, MaskRevision.voxels == voxels))
+    if not found:
+        lesion = Lesion(scan=scan, name=name, revision=1)
+        session.add(found := MaskRevision(lesion=lesion, revision=1, parent=0, voxels=voxels))
+    return found
 
 
 def current_revision(session: Session, lesion: Lesion) -> MaskRevision | None:

@@ -104,4 +104,5 @@ def load_volume(workspace: Workspace, scan: Scan) -> Volume:
         Grid.from_json(scan.geometry["grid"]),
         Stack.from_json(scan.geometry["source"]),
         scan.geometry["slice_axis"],
+        scan.dicom_origin["tags"] if scan.dicom_origin else {},
     )

@@ -9,6 +9,7 @@ from torch.nn import functional
 SIZE = 80
 RADIUS_VOXELS = 18.0
 LUNG_SHARE = 0.2
+CRISP_SHARE = 0.3
 
 _Where = torch.device | str
 
@@ -46,17 +47,18 @@ def phantom_batch(count: int, device: _Where) -> tuple[Tensor, Tensor, Tensor]:
     hu = torch.lerp(hu, _beyond_organ(draw, past_edge, in_lung), torch.sigmoid(past_edge * 40))
     depth = depth.minimum(draw(0, 0.1) - past_edge).where(draw.coin(0.8), depth)
 
-    # Outside the lung, readers outline smoothly and take in a rim that barely shows.
+    # Around an ill-defined lesion, readers outline smoothly and take in a rim that barely shows.
     unseen_rim = (
         0.4 * draw(0, 1) ** 2
         - 0.03
         + draw(0, 0.14) * draw.field(8)
         + draw(0, 0.06) * draw.field(16)
     )
-    seen_depth = depth - unseen_rim * ~in_lung
-    softness = (draw(0.1, 0.42) ** 2).where(~in_lung, draw(0.003, 0.035))
+    is_crisp = in_lung | draw.coin(CRISP_SHARE)
+    seen_depth = depth - unseen_rim * ~is_crisp
+    softness = (draw(0.15, 0.42) ** 2).where(~is_crisp, draw(0.03, 0.18) ** 2)
     cover = torch.sigmoid(seen_depth / softness)
-    fading = torch.sigmoid(3 * draw.field(6) + 1) * draw(0, 0.9) * draw.coin(0.4) * ~in_lung
+    fading = torch.sigmoid(3 * draw.field(6) + 1) * draw(0, 0.9) * draw.coin(0.4) * ~is_crisp
 
     strength_hu = (lesion_hu - organ_hu).abs().clamp(max=100)
     texture = draw(0, 0.3) * draw.field(10) + draw(0, 0.2) * draw.field(24)

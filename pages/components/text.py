@@ -52,7 +52,8 @@ def picture_uri(jpeg: bytes) -> str:
 
 def gallery(pictures: Iterable[tuple[bytes, str]]) -> None:
     figures = (
-        f'<figure><img src="{picture_uri(jpeg)}" alt=""><figcaption>{escape(caption)}</figcaption></figure>'
+        f'<figure><img src="{picture_uri(jpeg)}" alt="">'
+        f"<figcaption>{escape(caption)}</figcaption></figure>"
         for jpeg, caption in pictures
     )
     st.html(f'<div class="gallery">{"".join(figures)}</div>')

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import secrets
 from dataclasses import dataclass, field
 from functools import cache
 from threading import Lock, Thread
@@ -34,6 +35,7 @@ class Desk:
     selected: int | None = None
     focus: int = 0
     message: str = ""
+    token: str = field(default_factory=secrets.token_hex)
     applied: dict[str, int] = field(default_factory=dict)
     lock: Lock = field(default_factory=Lock)
 
@@ -52,6 +54,8 @@ def save_strokes() -> None:
     if not sent:
         return
     desk = desk_of(sent["scan"])
+    if sent["desk"] != desk.token:  # After a restart, the browser sends its last strokes again.
+        return
     with desk.lock:
         for stroke in sent["pending"]:
             if stroke["number"] > desk.applied.get(sent["canvas"], 0):
@@ -82,7 +86,7 @@ def viewer(scan: OpenScan) -> None:
     start = selected.mask.corner[0] if selected and selected.measurement else grid.size[2] // 2
     data = {
         "scan": scan.id,
-        "voxelsUrl": offer(("voxels", id(desk), scan.id), voxels),
+        "voxelsUrl": offer(desk.token, voxels),
         "size": grid.size,
         "spacingMm": grid.spacing_mm.tolist(),
         "originMm": grid.origin_mm.tolist(),
@@ -95,6 +99,7 @@ def viewer(scan: OpenScan) -> None:
         "selected": desk.selected,
         "focus": desk.focus,
         "applied": desk.applied,
+        "desk": desk.token,
         "message": desk.message,
     }
     _component()(key="viewer", data=data, on_strokes_change=lambda: None)

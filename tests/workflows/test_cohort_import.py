@@ -1,4 +1,6 @@
+import io
 import shutil
+import zipfile
 
 import pytest
 
@@ -6,7 +8,7 @@ from core.cohorts.columns import guess_columns
 from core.errors import InputError
 from core.imaging.discovery import discover
 from tests.phantom import image, in_lesion, lung_hu, save, slices, write, write_cohort
-from workflows import outlining, scans
+from workflows import housekeeping, outlining, scans
 from workflows.cohort_import import (
     CohortSource,
     draft_from_labelled_lesions,
@@ -29,7 +31,8 @@ def test_a_table_its_folder_and_a_zip_give_one_cohort(tmp_path):
     cohorts = [get_cohort(name) for name in cohort_names()]
     assert {(len(c.cases), c.patient_count) for c in cohorts} == {(windows.count("\n") - 1, 12)}
     assert len(scans.scan_titles()) == len(cohorts[0].cases)
-    assert scans.open_scan(cohorts[0].cases[0].scan_id).lesions[0].measurement.volume_ml > 0
+    (lesion,) = scans.open_scan(cohorts[0].cases[0].scan_id).lesions
+    assert lesion.measurement.volume_ml > 0
 
 
 def test_each_bad_row_is_named_and_nothing_is_imported(tmp_path, home):
@@ -135,3 +138,43 @@ def test_lesions_labelled_in_the_app_form_a_cohort_that_later_strokes_leave_alon
     outlining.apply_stroke(first.scan_id, first.lesion_id, stroke)
     outlining.set_label(first.lesion_id, "malignant")
     assert get_cohort("drawn") == cohort
+
+
+def test_doubtful_identities_are_not_joined(tmp_path):
+    for offset, (folder, header) in enumerate([("P1", "P1"), ("P2", "P9"), ("12-1", "")]):
+        datasets = slices(lambda p, offset=offset: lung_hu(p) + offset, PatientID=header)
+        write(image(in_lesion), save(datasets, tmp_path / "x" / folder) / "seg_L2.nii.gz")
+    (tmp_path / "x/t.csv").write_text("patient,lesion,label\nP1,L1,a\nP2,L2,b\n12,L2,a\n")
+    draft = draft_from_path(tmp_path / "x", "c", skip_bad_rows=True)
+    assert draft.cases == []
+    assert "has no lesion L1" in draft.problems[0]
+
+
+def test_one_patient_under_two_ids_is_refused(tmp_path):
+    write(image(in_lesion), tmp_path / "m.nii")
+    for number, header in enumerate("AAB"):
+        save(slices(lambda p, n=number: lung_hu(p) + n, PatientID=header), tmp_path / f"ct{number}")
+    rows = "".join(f"{n},ct{n},m.nii,x\n" for n in range(3))
+    (tmp_path / "t.csv").write_text(f"id,scan,mask,label\n{rows}")
+    draft = draft_from_path(tmp_path / "t.csv", "c", skip_bad_rows=True)
+    assert ([case.patient for case in draft.cases], len(draft.problems)) == (["2"], 2)
+
+
+def test_uploaded_zips_never_overwrite_each_other(tmp_path):
+    def disc(text):
+        with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+            archive.writestr("DICOM/IM0", text)
+        return f"{text}.zip", content
+
+    incoming = Incoming.from_uploads([disc("a"), disc("b")])
+    assert sorted(path.read_text() for path in incoming.root.rglob("IM0")) == ["a", "b"]
+
+
+def test_tables_of_one_name_can_be_told_apart_and_a_deleted_patient_leaves_their_notes(tmp_path):
+    for seed, part in enumerate(("train", "test")):
+        table = write_cohort(tmp_path / "x" / part, seed=seed)
+    table.write_text(table.read_text() + table.read_text().splitlines()[1])
+    draft = draft_from_path(tmp_path / "x", "c", table="test/cohort.csv", skip_bad_rows=True)
+    assert "PATIENT-1-1" in get_cohort(save_cohort(draft, "c")).excluded[0]
+    housekeeping.remove("patient", "PATIENT-1-1")
+    assert get_cohort("c").excluded == ["A row that named a deleted patient."]

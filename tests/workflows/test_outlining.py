@@ -43,11 +43,9 @@ def test_a_useless_line_is_refused(tmp_path, ends_mm, message):
 def test_every_stroke_is_saved_and_can_be_undone(tmp_path):
     scan_id = scans.add_scan(discover(save(slices(lung_hu), tmp_path)).choose())
     lesion_id, sizes = None, []
-    for tool, points in [
-        ("drag", [(28, 22, 7), (58, 22, 7)]), ("eraser", [(43, 22, 7)]), ("undo", []), ("undo", []),
-        ("undo", []), ("redo", []), ("brush", [(5, 5, 2)]), ("redo", []), ("undo", []), ("redo", []),
-        ("drag", [(28, 22, 7), (58, 22, 7)]),
-    ]:  # fmt: skip
+    drag, undo, redo = ("drag", [(28, 22, 7), (58, 22, 7)]), ("undo", []), ("redo", [])
+    erase, paint = ("eraser", [(43, 22, 7)]), ("brush", [(5, 5, 2)])
+    for tool, points in [drag, erase, undo, undo, undo, redo, paint, redo, undo, redo, drag]:
         lesion_id = apply_stroke(scan_id, lesion_id, Stroke(tool=tool, points=points, radius_mm=2))
         (lesion,) = scans.open_scan(scan_id).lesions
         sizes.append(lesion.mask.voxel_count)
@@ -80,3 +78,13 @@ def test_dice_on_liver_tumours(unzipped):
     ]
     assert measure(volume, tumours[0]).long_axis_mm > 79
     assert np.median([dice(dragged(volume, mask, random), mask) for mask in tumours * 3]) >= 0.82
+
+
+def test_two_separate_dabs_are_not_measured_as_one_lesion(tmp_path):
+    scan_id, lesion_id = scans.add_scan(discover(save(slices(lung_hu), tmp_path)).choose()), None
+    for x in (10, 60):
+        dab = Stroke(tool="brush", points=[(x, 20, 7)], radius_mm=3)
+        lesion_id = apply_stroke(scan_id, lesion_id, dab)
+    (lesion,) = scans.open_scan(scan_id).lesions
+    assert lesion.measurement is None
+    assert "2 separate pieces" in lesion.problem

@@ -1,13 +1,17 @@
 import csv
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from core.calibration.familiarity import CUT_OFF
 from core.calibration.flags import Limits
 from core.cohorts.phantoms import sample_chest
 from core.errors import InputError
 from core.imaging.editing import brush_stroke
+from core.imaging.mask import Mask
+from core.imaging.volume import Volume
 from core.recipe import METHODS
 from core.reporting.sentences import about_model
 from workflows import runs
@@ -126,3 +130,11 @@ def test_eighty_patients_are_ranked_and_offered_limits_that_hold_on_others(
     assert (others.evaluation.patients, others.left_out) == (397 - 80, assessment.evaluation.cases)
     assert others.evaluation.metrics["unflagged_error"].value <= limits.error
     assert others.evaluation.metrics["missed_disease"].value <= limits.missed_disease
+
+
+def test_a_lesion_cut_off_by_the_end_of_the_scan_gets_no_answer():
+    volume, ((_, mask), _) = sample_chest()
+    end = mask.corner[0] + 2
+    short = Volume.from_grid(volume.hu[:end], replace(volume.grid, size=(400, 320, end)))
+    (answer,) = predict_lesions(shipped(), short, [Mask.tight(mask.on(short.grid))])
+    assert (answer.flag, answer.reasons[0]) == ("unfamiliar", CUT_OFF)

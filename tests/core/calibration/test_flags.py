@@ -18,7 +18,7 @@ def simulated(count, seed, *, spread=3.5, shift=-1.0, lesions=1):
     margin = (shift + spread * random.normal(size=count))[patients]
     labels = (random.random(count)[patients] < expit(margin)).astype(int)
     logits = np.stack([0 * margin, margin], axis=1)
-    traits = np.ones((count, len(TRAITS)))
+    traits = np.zeros((count, len(TRAITS)))
     return HeldOut(
         logits, random.normal(size=count), traits, labels, patients, patients % 4, logits, traits
     )
@@ -99,9 +99,9 @@ def test_unfamiliar_traits_are_named_with_their_values():
     usual, huge, unknown = unfamiliar_reasons(
         np.array(
             [
-                [33, 120, -650, 500, 3, 1],
-                [100, 0, -800, 500, 1, 0.7],
-                [9, np.nan, -800, 500, 1, 0.7],
+                [33, 120, -650, 500, 3, 1, 0],
+                [100, 0, -800, 500, 1, 0.7, 0],
+                [9, np.nan, -800, 500, 1, 0.7, 0],
             ]
         ),
         ranges,

@@ -94,6 +94,8 @@ def test_a_cohort_without_patients_is_not_split_by_case_in_silence(tmp_path):
         ("FALSE", "TRUE"),
         ("other", "cancer"),
         ("B", "M"),
+        ("benign", "non-small cell carcinoma"),
+        ("unknown", "low-grade carcinoma"),
     ],
 )
 def test_the_class_that_means_disease_is_guessed_even_when_it_is_commoner(healthy, diseased):

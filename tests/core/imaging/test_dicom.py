@@ -221,3 +221,25 @@ def test_damaged_headers_give_a_volume_or_a_message(tmp_path):
         except InputError:
             outcomes.add("message")
     assert outcomes == {"int16", "message"}
+
+
+@pytest.mark.parametrize("offset_mm", [0.3, 1])
+def test_phases_whose_slices_interleave_are_not_merged(tmp_path, offset_mm):
+    for phase in range(2):
+        depths_mm = np.arange(-14, 19, 2) + phase * offset_mm
+        save(
+            slices(depths_mm=depths_mm, SeriesInstanceUID="1.2", AcquisitionNumber=phase), tmp_path
+        )
+    assert [series.grid.size[2] for series in discover(tmp_path).series] == [17, 17]
+
+
+def test_step_and_shoot_acquisitions_stay_one_volume(tmp_path):
+    datasets = slices(depths_mm=range(-15, 17, 2))
+    for number, one in enumerate(datasets):
+        one.AcquisitionNumber = number // 4
+    assert load(datasets, tmp_path)[0].grid.size[2] == 16
+
+
+def test_a_long_stretch_of_lost_slices_is_no_change_of_spacing(tmp_path):
+    volume, _ = load(slices(depths_mm=[*range(-14, 0, 2), 6, 14, *range(22, 34, 2)]), tmp_path)
+    assert volume.source.gaps == [6, 7, 8]

@@ -98,6 +98,12 @@ def test_a_structure_set_keeps_its_hole(tmp_path, volume):
     ((name, mask),) = read_lesions(save([structures], tmp_path / "rt"), volume)
     assert (name, mask.corner, mask.voxel_count) == ("Ring", (5, 10, 10), 20**2 - 5**2)
 
+    further = square(9.5, 29.5)
+    further.ContourData = (np.array(further.ContourData) + [0, 0, 6] * 4).round(4).tolist()
+    structures.ROIContourSequence[0].ContourSequence.append(further)
+    with pytest.raises(InputError, match="skip slices"):
+        read_lesions(save([structures], tmp_path / "thick"), volume)
+
 
 SOURCES = {
     "feet first": lambda hu: slices(hu, (-1, 0, 0, 0, 1, 0)),
@@ -162,3 +168,15 @@ def test_union_and_difference_agree_with_whole_arrays(volume):
         whole_a, whole_b = a.on(volume.grid), Mask.from_bytes(b.to_bytes()).on(volume.grid)
         np.testing.assert_array_equal((a | b).on(volume.grid), whole_a | whole_b)
         np.testing.assert_array_equal((a - b).on(volume.grid), whole_a & ~whole_b)
+
+
+@pytest.mark.parametrize(
+    ("other", "message"), [({"PatientID": "P2"}, "patient"), ({}, "examination")]
+)
+def test_a_segmentation_of_another_scan_is_refused(tmp_path, other, message):
+    anonymised = slices(lung_hu, PatientSex="U", PatientBirthDate="00000000")
+    series = discover(save(anonymised, tmp_path / "own")).choose()
+    own, stranger = series.load(), discover(save(slices(lung_hu, **other), tmp_path / "other"))
+    write_masks([("A", Mask.tight(own.hu > 0))], own, series.dicom_origin(), tmp_path / "m.dcm")
+    with pytest.raises(InputError, match=f"belongs to another {message}"):
+        read_lesions(tmp_path / "m.dcm", stranger.choose().load())

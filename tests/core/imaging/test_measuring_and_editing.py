@@ -21,7 +21,7 @@ def test_an_ellipsoid_is_measured_in_plane_though_it_is_longest_through_it(degre
     turned_mm = points_of(GRID) @ np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
     found = measure(VOLUME, Mask.tight(((turned_mm / (20, 11, 28)) ** 2).sum(axis=-1) <= 1))
     assert found.long_axis_mm == pytest.approx(39.6, abs=0.5)  # Between pixel centres.
-    assert found.short_axis_mm == pytest.approx(22, abs=0.7)
+    assert found.short_axis_mm == pytest.approx(21.6, abs=0.5)
     assert found.volume_ml == pytest.approx(4 / 3 * np.pi * 20 * 11 * 28 / 1000, rel=0.01)
     long, short = (
         np.subtract(*ends) for ends in (found.long_axis_ends_mm, found.short_axis_ends_mm)
