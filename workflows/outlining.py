@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Literal
 
 import numpy as np
@@ -10,6 +11,7 @@ from sqlalchemy import select
 
 from core.errors import InputError
 from core.imaging.editing import brush_stroke, fill_between_slices, polygon_area
+from core.imaging.grid import Grid
 from core.imaging.mask import Mask
 from core.imaging.volume import Volume
 from core.workspace import lesions
@@ -35,11 +37,14 @@ def outline_by_line(volume: Volume, ends_mm: np.ndarray) -> Mask:
 
 
 def warm_up() -> None:
-    """Load torch and the networks' code now, so that the first drag does not wait for them."""
+    """Load torch and run the outliner once, so that the first drag waits for neither."""
     from models import predictor  # noqa: F401
-    from models.outliner.outlining import shipped_outliner
 
-    shipped_outliner()
+    grid = Grid.axial((20, 20, 20), (1, 1, 1))
+    with suppress(InputError):  # There may be nothing to find in a blank.
+        outline_by_line(
+            Volume.from_grid(np.zeros(grid.shape), grid), np.array([[5, 9, 9], [15, 9, 9]])
+        )
 
 
 def apply_stroke(scan_id: int, lesion_id: int | None, stroke: Stroke) -> int | None:

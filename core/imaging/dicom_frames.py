@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,7 @@ _HEADER_TAGS = [
         ReferencedSeriesSequence ReferencedFrameOfReferenceSequence
     """.split()  # noqa: SIM905
 ]
+_PER_FRAME_GROUPS = pydicom.tag.Tag("PerFrameFunctionalGroupsSequence")
 _TWELVE_BIT_JPEG = {uid.JPEGExtended12Bit, "1.2.840.10008.1.2.4.53", "1.2.840.10008.1.2.4.55"}
 """Lossy syntaxes that pydicom's decoders refuse and SimpleITK reads."""
 
@@ -43,7 +45,7 @@ class Frame:
 
     def get(self, macro: str, keyword: str) -> Any:
         """A value from this frame's functional groups, the shared ones, or the plain header."""
-        if "PerFrameFunctionalGroupsSequence" in self.header:
+        if _PER_FRAME_GROUPS in self.header:
             own = self.header.PerFrameFunctionalGroupsSequence[self.number]
             for groups in (own, *self.header.get("SharedFunctionalGroupsSequence", ())):
                 for item in groups.get(macro, ()):
@@ -51,7 +53,7 @@ class Frame:
                         return item.get(keyword)
         return self.header.get(keyword)
 
-    @property
+    @cached_property
     def position_mm(self) -> np.ndarray:
         return self._vector("PlanePositionSequence", "ImagePositionPatient", 3)
 

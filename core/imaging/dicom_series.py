@@ -10,7 +10,7 @@ import numpy as np
 import pydicom
 
 from core.errors import InputError
-from core.imaging.dicom_frames import Frame, read_hu
+from core.imaging.dicom_frames import Frame, damaged, read_hu
 from core.imaging.stack import POSITION_TOLERANCE_MM, Stack
 from core.imaging.volume import Volume, refuse_unless_hounsfield
 
@@ -46,7 +46,10 @@ class DicomVolume:
         stack = self.stack
         hu = np.empty((len(self.frames), stack.rows, stack.columns), np.int16)
         for out, frame in zip(hu, self.frames, strict=True):
-            out[:] = read_hu(frame)
+            try:
+                out[:] = read_hu(frame)
+            except (ValueError, TypeError) as error:  # A rescale that is not a number.
+                raise damaged(frame.path) from error
         refuse_unless_hounsfield(hu, name)
         volume = Volume.from_slices(hu, stack, as_acquired=True)
         return replace(volume, dicom_tags=DicomOrigin.of(self).tags)

@@ -169,8 +169,8 @@ def discover(root: Path) -> Contents:
                 )
             else:
                 _refuse_unless_ct_slice(path, header)
-                key = (_patient(header), str(header.get("SeriesInstanceUID")))
-                slices[key] += frames_of(path, header)
+                frames = frames_of(path, header)
+                slices[_patient(header), str(header.get("SeriesInstanceUID"))] += frames
         except InputError as error:
             refused[str(error), not isinstance(error, _NotAScan)].append(_name_within(path, root))
             if not isinstance(error, _NotAScan) and not is_volume_file(path):

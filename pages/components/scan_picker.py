@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from threading import Timer
 from typing import Any
 
 import streamlit as st
@@ -111,6 +112,7 @@ def _open(series: Series, contents: Contents) -> None:
 
 
 def _show(scan_id: int, messages: list[str] | None = None) -> None:
-    st.session_state.pop("found", None)
+    # Letting go of the unpacked files deletes them, which should not delay the first image.
+    Timer(2, [st.session_state.pop("found", None)].clear).start()
     st.session_state.update(scan=scan_id, loading=False, scan_messages=messages or [])
     st.rerun()
