@@ -104,7 +104,7 @@ def _table(cases: list[AnsweredCase], key: str) -> tuple[AnsweredCase, bytes | N
         "Flag": [FLAG_WORDS[case.answer.flag] for case in cases],
         "Patient": [case.patient for case in cases],
         "Label": [case.label for case in cases],
-        "Prediction": [case.answer.prediction for case in cases],
+        "Prediction": [case.answer.prediction * (case.answer.flag != UNFAMILIAR) for case in cases],
         "Probability": [min(99, 100 * max(case.answer.probabilities.values())) for case in cases],
         "Confidence": [min(99, 100 * case.answer.confidence) for case in cases],
         "Reason": [" ".join(case.answer.reasons) for case in cases],

@@ -35,7 +35,9 @@ def show() -> None:
         else:
             with errors_shown():
                 with st.spinner("Loading the model"):
-                    (answer,) = predict_lesions(model, scan.volume, [lesion.mask])
+                    (answer,) = predict_lesions(
+                        model, scan.volume, [lesion.mask], synthetic=scan.synthetic
+                    )
                 answer_card(answer)
             size_line(lesion)
         mark_synthetic(scan.synthetic, "scan")

@@ -49,7 +49,7 @@ def _lesion_details(lesion: OpenLesion) -> None:
     if m := lesion.measurement:
         lead(
             f"{m.long_axis_mm:.1f} mm long axis, {m.short_axis_mm:.1f} mm short axis, "
-            f"{m.volume_ml:.2f} mL."
+            f"{m.volume_ml:.2f}\N{NO-BREAK SPACE}mL."
         )
         quiet(f"Mean {m.mean_hu:.0f} HU, SD {m.sd_hu:.0f}, from {m.min_hu} to {m.max_hu}.")
         if m.is_cut_off:

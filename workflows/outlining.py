@@ -43,9 +43,7 @@ def warm_up() -> None:
     grid = Grid.axial((20, 20, 20), (1, 1, 1))
     blank = Volume.from_grid(np.zeros(grid.shape), grid)
     with suppress(InputError):  # There may be nothing to find in a blank.
-        outline_by_line(
-            Volume.from_grid(np.zeros(grid.shape), grid), np.array([[5, 9, 9], [15, 9, 9]])
-        )
+        outline_by_line(blank, np.array([[5, 9, 9], [15, 9, 9]]))
 
 
 def apply_stroke(scan_id: int, lesion_id: int | None, stroke: Stroke) -> int | None:

@@ -20,11 +20,14 @@ from workflows.held_out_cases import AnsweredCase
 from workflows.outlining import outline_by_line
 from workflows.scan_files import load_lesions, load_scan
 
+ONLY_SYNTHETIC = "The model has seen only synthetic lesions, so it cannot judge a real one."
 TRAINED_ON_IT = "This very lesion was in training, so the answer is from the fold that held it out."
 
 
-def predict_lesions(model: Model, volume: Volume, masks: list[Mask]) -> list[Answer]:
-    return _predict(model, Cases.join([lesion_case(volume, mask) for mask in masks]))
+def predict_lesions(
+    model: Model, volume: Volume, masks: list[Mask], *, synthetic: bool = False
+) -> list[Answer]:
+    return _predict(model, Cases.join([lesion_case(volume, mask) for mask in masks]), synthetic)
 
 
 def predict_files(
@@ -47,7 +50,10 @@ def predict_cohort(model: Model, cohort_name: str) -> list[AnsweredCase]:
             info.name, info.patient, cohort.meaning.classes[info.label], size_mm, answer, info
         )
         for info, size_mm, answer in zip(
-            cohort.cases, cases.long_axis_mm.tolist(), _predict(model, cases), strict=True
+            cohort.cases,
+            cases.long_axis_mm.tolist(),
+            _predict(model, cases, cohort.meaning.synthetic),
+            strict=True,
         )
     ]
 
@@ -60,7 +66,7 @@ def new_verdicts(model: Model, cases: Cases) -> Verdicts:
     return model.card.judge.verdicts(model_outputs(model, cases))
 
 
-def _predict(model: Model, cases: Cases) -> list[Answer]:
+def _predict(model: Model, cases: Cases, synthetic: bool) -> list[Answer]:
     """Most fold networks saw a training case's label, so such a case gets its held-out answer."""
     rows, fresh = model.training_rows(cases.digests), new_verdicts(model, cases)
     held_out, seen = model.cross_fit.verdicts, rows >= 0
@@ -73,6 +79,8 @@ def _predict(model: Model, cases: Cases) -> list[Answer]:
             for now, row in zip(fresh.unfamiliar, rows, strict=True)
         ],
     )
+    if model.card.meaning.synthetic and not synthetic:
+        verdicts = replace(verdicts, unfamiliar=[[ONLY_SYNTHETIC]] * len(cases))
     return [
         replace(answer, reasons=[*answer.reasons, TRAINED_ON_IT]) if was_seen else answer
         for answer, was_seen in zip(answers(model, verdicts), seen, strict=True)

@@ -9,7 +9,7 @@ import streamlit as st
 from core.reporting.sentences import cohort_support_sentence
 from pages.components.text import for_screen, gallery, lead, plain, say
 
-EXAMPLES_A_CLASS = 9
+EXAMPLES_A_CLASS = 6
 
 
 def pick_examples(labels: list[str]) -> list[int]:

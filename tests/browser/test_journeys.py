@@ -35,7 +35,7 @@ def test_from_an_empty_workspace_to_a_flagged_prediction(page, address, tmp_path
     press(page, "Read the cases")
     expect(main_text(page)).to_contain_text(counted)
     expect(main_text(page)).to_contain_text("no tighter limits than")
-    expect(page.locator(".gallery img")).to_have_count(18)
+    expect(page.locator(".gallery img")).to_have_count(12)
     press(page, "Import")
     press(page, "Train on it")
     press(page, "Start training")

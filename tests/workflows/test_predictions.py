@@ -138,3 +138,12 @@ def test_a_lesion_cut_off_by_the_end_of_the_scan_gets_no_answer():
     short = Volume.from_grid(volume.hu[:end], replace(volume.grid, size=(400, 320, end)))
     (answer,) = predict_lesions(shipped(), short, [Mask.tight(mask.on(short.grid))])
     assert (answer.flag, answer.reasons[0]) == ("unfamiliar", CUT_OFF)
+
+
+def test_a_model_of_synthetic_cases_gives_no_answer_for_a_real_scan():
+    volume, ((_, mask), _) = sample_chest()
+    card = shipped().card
+    toy_card = card.model_copy(update={"meaning": replace(card.meaning, synthetic=True)})
+    toy = replace(shipped(), card=toy_card)
+    flags = [predict_lesions(toy, volume, [mask], synthetic=s)[0].flag for s in (False, True)]
+    assert flags[0] == "unfamiliar" != flags[1]
