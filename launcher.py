@@ -7,6 +7,7 @@ from pathlib import Path
 def main() -> None:
     root = Path(__file__).resolve().parent
     sys.path.insert(0, str(root))  # So that `import core` works in a wheel as in a checkout.
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # For narrow code pages.
     from cli.main import main as run
 
     run(root)

@@ -26,7 +26,11 @@ _CHECKS = {
     "pixel_mm": _Check("The pixel size is", "mm", factor=1.3),
 }
 CUT_OFF = "It reaches the edge of the scan, so a part of it may be missing."
-TRAITS = (*_CHECKS, "is_cut_off")
+_NEVER_FAMILIAR = {
+    "is_cut_off": CUT_OFF,
+    "is_in_room_air": "It borders the air outside the patient.",
+}
+TRAITS = (*_CHECKS, *_NEVER_FAMILIAR)
 """The columns of a case's traits."""
 
 Ranges = dict[str, tuple[float, float]]
@@ -41,8 +45,9 @@ def familiar_ranges(traits: np.ndarray) -> Ranges:
 
 def unfamiliar_reasons(traits: np.ndarray, ranges: Ranges) -> list[list[str]]:
     """For each case, why it lies outside the ranges, in words; empty when it lies within."""
-    reasons: list[list[str]] = [
-        [CUT_OFF] * bool(case[TRAITS.index("is_cut_off")]) for case in traits
+    reasons = [
+        [reason for name, reason in _NEVER_FAMILIAR.items() if case[TRAITS.index(name)]]
+        for case in traits
     ]
     for name, (low, high) in ranges.items():
         check, values = _CHECKS[name], traits[:, TRAITS.index(name)]

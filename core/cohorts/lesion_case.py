@@ -14,6 +14,7 @@ from scipy.spatial import ConvexHull
 
 from core.calibration.familiarity import TRAITS
 from core.cohorts.cases import Cases
+from core.imaging.grid import Box
 from core.imaging.mask import Mask
 from core.imaging.measuring import measure, row_ends
 from core.imaging.volume import Volume
@@ -23,6 +24,8 @@ VIEW_PIXELS = 32
 VIEW_MARGIN = 1.15
 MIN_VIEW_MM = 32.0
 RIM_MM = 2.5
+ROOM_AIR_HU = -965
+MIN_BODY_MM2 = 15_000
 CALCIUM_HU = 200
 GROUND_GLASS_HU = -500
 _GREY_AT_HU = ([-1024, -200, 200, 1200], [32, 128, 208, 255])
@@ -47,11 +50,10 @@ def lesion_case(volume: Volume, mask: Mask) -> Cases:
     values["log_long_axis"] = np.log(long_axis_mm + pixel_mm)
     # Density matters in opposite ways for small and large nodules, which a sum cannot express.
     values["size_by_density"] = (values["log_long_axis"] - np.log(10)) * (values["mean_hu"] + 300)
-    surrounding_hu = _surrounding_hu(volume, mask)
+    values |= _surroundings(volume, mask)
     values |= {
         "long_axis_mm": long_axis_mm,
-        "surrounding_hu": surrounding_hu,
-        "contrast_hu": values["core_hu"] - surrounding_hu,
+        "contrast_hu": values["core_hu"] - values["surrounding_hu"],
         "slice_mm": _slice_mm(volume, measured.centre_mm),
         "is_cut_off": measured.is_cut_off,
         "pixel_mm": pixel_mm,
@@ -144,14 +146,29 @@ def _slice_mm(volume: Volume, centre_mm: list[float]) -> float:
     return float(np.gradient(source.depths_mm)[source.nearest_slice(np.array(centre_mm))])
 
 
-def _surrounding_hu(volume: Volume, mask: Mask) -> float:
-    """The darker side of a thin rim: lung for a nodule, even one on the chest wall."""
+def _surroundings(volume: Volume, mask: Mask) -> dict[str, float]:
+    """The darker side of a thin rim is lung for a nodule, even one on the chest wall."""
     box = (mask.box[0], *volume.grid.box_around(volume.grid.corners_mm(mask.box), RIM_MM)[1:])
-    inside = mask.within(box)
+    inside, hu = mask.within(box), volume.hu[box]
     spacing_mm = volume.grid.spacing_mm[::-1].round(4)
     distance_mm = _in_plane_distance_mm(~inside, spacing_mm)
     rim = ~inside & (distance_mm <= max(RIM_MM, *spacing_mm[1:]))
-    return float(np.percentile(volume.hu[box][rim if rim.any() else inside], 10))
+    widest = int(inside.sum(axis=(1, 2)).argmax())
+    pixels = volume.hu[box[0].start + widest]
+    return {
+        "surrounding_hu": float(np.percentile(hu[rim if rim.any() else inside], 10)),
+        "is_in_room_air": volume.is_whole_scan
+        and _is_on_skin(pixels, box[1:], rim[widest], spacing_mm[1:].prod()),
+    }
+
+
+def _is_on_skin(hu: np.ndarray, box: Box, rim: np.ndarray, pixel_mm2: float) -> bool:
+    """Whether a rim lies both in a body and in the empty air around it, which is not lung."""
+    parts, _ = ndimage.label(ndimage.binary_fill_holes(hu > GROUND_GLASS_HU))
+    touched, areas_mm2 = np.unique(parts[box][rim]), np.bincount(parts.ravel()) * pixel_mm2
+    if 0 not in touched or areas_mm2[touched[touched > 0]].sum() < MIN_BODY_MM2:
+        return False
+    return bool(np.median(hu[parts == 0]) < ROOM_AIR_HU)
 
 
 def _in_plane_distance_mm(region: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:

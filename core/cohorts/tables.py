@@ -81,7 +81,9 @@ def _excel(path: Path) -> dict[str, _Cells]:
     try:
         with CalamineWorkbook.from_path(path) as book:
             return {
-                f"{path.name} [{name}]": _cleaned(book.get_sheet_by_name(name).to_python(False))
+                f"{path.name} [{name}]": _cleaned(
+                    book.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
+                )
                 for name in book.sheet_names
             }
     except CalamineError as error:

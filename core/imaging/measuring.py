@@ -11,8 +11,6 @@ from core.errors import InputError
 from core.imaging.mask import Mask
 from core.imaging.volume import Volume
 
-WHOLE_SCAN_FIELD_MM = 150.0
-
 
 @dataclass(frozen=True)
 class Measurement:
@@ -104,10 +102,8 @@ def _longest_chord_across(
 
 def _is_cut_off(volume: Volume, index: np.ndarray) -> bool:
     """A crop is made to hold its lesion, but a whole scan may end in the middle of one."""
-    grid = volume.grid
-    field_mm = np.delete(grid.spacing_mm * grid.size, volume.slice_axis)
-    reaches_edge = (index == 0).any() or (index == np.array(grid.size) - 1).any()
-    return bool(reaches_edge and field_mm.min() >= WHOLE_SCAN_FIELD_MM)
+    reaches_edge = (index == 0).any() or (index == np.array(volume.grid.size) - 1).any()
+    return bool(reaches_edge and volume.is_whole_scan)
 
 
 def _refuse_across_gap(volume: Volume, points_mm: np.ndarray) -> None:

@@ -10,6 +10,7 @@ from core.errors import InputError
 from core.imaging.grid import Grid, reorient_to_lps
 from core.imaging.stack import Stack
 
+WHOLE_SCAN_FIELD_MM = 150.0
 AIR_HU = -1024
 """Also the floor: anything lower is padding or noise, and is stored as this."""
 
@@ -27,6 +28,12 @@ class Volume:
     source: Stack
     slice_axis: int = 2
     dicom_tags: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def is_whole_scan(self) -> bool:
+        """As opposed to a crop around one lesion."""
+        field_mm = np.delete(self.grid.spacing_mm * self.grid.size, self.slice_axis)
+        return bool(field_mm.min() >= WHOLE_SCAN_FIELD_MM)
 
     @classmethod
     def from_slices(cls, hu: np.ndarray, source: Stack, *, as_acquired: bool) -> Volume:

@@ -32,7 +32,7 @@ def test_the_shipped_model_on_the_sample_and_on_what_is_no_nodule():
         "air": (5, 5, 50),
         "heart": (215, 120, 25),
         "spine": (200, 228, 48),
-        "fat": (200, 30, 50),
+        "fat under the skin": (200, 30, 50),
     }
     others = [brush_stroke(volume.grid, 2, np.array([at], float), 5) for at in places.values()]
     large, small, *rest = predict_lesions(shipped(), volume, [mask for _, mask in lesions] + others)

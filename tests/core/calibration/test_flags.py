@@ -99,9 +99,9 @@ def test_unfamiliar_traits_are_named_with_their_values():
     usual, huge, unknown = unfamiliar_reasons(
         np.array(
             [
-                [33, 120, -650, 500, 3, 1, 0],
-                [100, 0, -800, 500, 1, 0.7, 0],
-                [9, np.nan, -800, 500, 1, 0.7, 0],
+                [33, 120, -650, 500, 3, 1, 0, 0],
+                [100, 0, -800, 500, 1, 0.7, 0, 0],
+                [9, np.nan, -800, 500, 1, 0.7, 0, 0],
             ]
         ),
         ranges,
