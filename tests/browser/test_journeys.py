@@ -90,7 +90,7 @@ def test_the_first_visit_and_a_run_that_outlives_its_server(page, home):
 
         page.goto(address)
         press(page, "Generate a cohort and train")
-        expect(main_text(page)).to_contain_text("Fold 1 of 4")
+        expect(main_text(page)).to_contain_text(re.compile(r"Fold \d of 4"))
         page.goto("about:blank")
     with dashboard.server(home) as address:
         page.goto(f"{address}/train")

@@ -34,7 +34,7 @@ def worker_of(run_id):
 def test_runs_queue_stop_resume_and_survive_a_kill_with_the_same_result():
     cohort, recipe = (
         add_synthetic_cohort(patients=30, seed=1),
-        recipe_for("metamemory", folds=2, epochs=20),
+        recipe_for("metamemory", folds=2, epochs=40),
     )
     broken, whole = (runs.start_run(cohort, name, "metamemory", recipe, Limits()) for name in "ab")
     until(lambda: epochs_done(broken) >= 8)
@@ -45,16 +45,16 @@ def test_runs_queue_stop_resume_and_survive_a_kill_with_the_same_result():
     runs.stop_run(broken)
     assert runs.wait_for_run(whole) == "b"
     assert runs.run_status(broken).state == "stopped"
-    assert epochs_done(broken) < 40
+    assert epochs_done(broken) < 80
 
     assert runs.start_run(cohort, "a", "metamemory", recipe, Limits()) == broken
     first, second = (get_model(name).model for name in (runs.wait_for_run(broken), "b"))
     np.testing.assert_array_equal(first.held_out.logits, second.held_out.logits)
     assert [[r.epoch for r in fold] for fold in runs.run_status(broken).epochs] == [
-        list(range(1, 21))
+        list(range(1, 41))
     ] * 2
     rehearsal = runs.rehearsal(broken, 1)
-    assert rehearsal.weights.shape == (15, (first.held_out.folds != 1).sum())
+    assert rehearsal.weights.shape == (35, (first.held_out.folds != 1).sum())
 
     assert b"SYNTHETIC-" not in first.to_bytes()
     assert set_limits("a", Limits(0.3, 0.3)) == "a"
