@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -55,6 +55,9 @@ class CrossFit:
         parts = []
         for fold in np.unique(held_out.folds):
             judge, bounds = fit(held_out.folds != fold)
+            # If the whole cannot keep the limits, a fold passes only by holding the errors itself.
+            if self.judge.threshold is None:
+                judge = replace(judge, threshold=None)
             parts.append(judge.verdicts(held_out.outputs[held_out.folds == fold]))
             self._folds.append((parts[-1].confidence, bounds))
         back = held_out.folds.argsort(kind="stable").argsort()

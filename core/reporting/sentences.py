@@ -150,7 +150,8 @@ def flags_sentence(evaluation: Evaluation, limits: Limits) -> str:
         )
     return (
         f"{coverage.value:.0%} of cases pass unflagged under limits of {limits_phrase(limits)}. "
-        f"Of those, {error.value:.1%} were wrong, and {figure('rate', missed.value)} of the "
+        f"Of those, {error.value:.1%} were wrong ({interval('rate', error)}), and "
+        f"{figure('rate', missed.value)} of the "
         "diseased cases passed as healthy."
     )
 

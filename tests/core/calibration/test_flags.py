@@ -63,12 +63,19 @@ def test_a_percentage_is_not_taken_for_a_fraction():
 def test_a_folds_own_labels_never_change_its_verdicts():
     held = simulated(800, 0)
     own = held.folds == 2
-    flipped = replace(held, labels=np.where(own, 1 - held.labels, held.labels))
-    first, second = (CrossFit(h, [1], Limits(), True).verdicts for h in (held, flipped))
+    changed = own & (np.arange(800) < 60)
+    flipped = replace(held, labels=np.where(changed, 1 - held.labels, held.labels))
+    first, second = (CrossFit(h, [1], Limits(0.1, 0.1), True).verdicts for h in (held, flipped))
     np.testing.assert_array_equal(first.probabilities[own], second.probabilities[own])
     np.testing.assert_array_equal(first.flags[own], second.flags[own])
     assert "confident" in first.flags[own]
     assert (first.flags != second.flags).any()
+
+
+def test_no_fold_passes_just_because_the_others_lack_its_errors():
+    held = simulated(800, 0)
+    spoilt = replace(held, labels=np.where(held.folds == 2, 1 - held.labels, held.labels))
+    assert set(CrossFit(spoilt, [1], Limits(), False).verdicts.flags) == {"review"}
 
 
 def test_learned_confidence_is_used_only_when_it_finds_errors_better():
