@@ -150,7 +150,10 @@ def export_masks(scan_id: int, suffix: str) -> bytes:
 def _measured(
     scan_id: int, scan_file: str, voxels: bytes | None
 ) -> tuple[Mask, Measurement | None, str]:
-    """Cached, so that a stroke on one lesion does not measure all the others again."""
+    """Cached, so that a stroke on one lesion does not measure all the others again.
+
+    `scan_file` is only a part of the key: ids repeat from one workspace to another.
+    """
     mask = Mask.from_bytes(voxels) if voxels else Mask()
     try:
         volume = scan_volume(scan_id)

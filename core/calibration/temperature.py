@@ -9,6 +9,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 TEMPERATURE_BOUNDS = (0.1, 50.0)
+BIAS_BOUNDS = (-10.0, 10.0)
 
 
 @dataclass(frozen=True)
@@ -26,9 +27,7 @@ class Calibration:
         return bool(np.isclose(self.temperature, TEMPERATURE_BOUNDS, rtol=1e-2).any())
 
 
-def fit_calibration(
-    logits: np.ndarray, labels: np.ndarray, *, with_bias: bool = True
-) -> Calibration:
+def fit_calibration(logits: np.ndarray, labels: np.ndarray) -> Calibration:
     """The calibration with the least log loss on held-out logits; never worse there than none.
 
     The bias undoes the shift in class mix that rehearsal causes, which a temperature cannot.
@@ -49,8 +48,7 @@ def fit_calibration(
         return -(targets * log_p).sum() / len(labels), slope
 
     none = np.zeros(class_count + 1)
-    bias_bounds = (-10, 10) if with_bias else (0, 0)
-    bounds = [tuple(np.log(TEMPERATURE_BOUNDS)), *[bias_bounds] * class_count]
+    bounds = [tuple(np.log(TEMPERATURE_BOUNDS)), *[BIAS_BOUNDS] * class_count]
     best = minimize(loss_and_slope, none, args=(targets,), jac=True, bounds=bounds, tol=1e-12).x
     if loss_and_slope(best, one_hot)[0] > loss_and_slope(none, one_hot)[0]:
         best = none

@@ -6,10 +6,8 @@ from typing import Any
 
 from plotly.graph_objects import Figure
 
-BLUE, ORANGE, GREEN, PINK, GREY = "#56b4e9", "#e69f00", "#2fbf9b", "#e08ac0", "#8994a3"
+BLUE, ORANGE, GREY = "#56b4e9", "#e69f00", "#8994a3"
 TEXT, GRID, BACKGROUND = "#e4e8ee", "#2a323e", "#0f1318"
-FOLD_COLOURS = (BLUE, ORANGE, GREEN, PINK)
-FOLD_DASHES = ("solid", "dash", "dot", "dashdot")
 
 Json = dict[str, Any]
 
