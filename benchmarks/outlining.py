@@ -8,7 +8,6 @@ import time
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from core.calibration.judge import Outputs
 from core.calibration.metrics import auc
@@ -19,7 +18,7 @@ from core.imaging.mask import Mask
 from core.imaging.mask_reading import read_segments
 from models.devices import cpu
 from models.predictor import fold_networks
-from models.scoring import score
+from models.scoring import inputs_of, score
 from scripts.nodules import read_nodules
 from scripts.unsteady_hand import dice, unsteady_line
 from workflows.incoming import Incoming
@@ -66,9 +65,9 @@ def predictions(nodules, dragged):
     rows = model.training_rows(reference.digests)
     labels, own = model.held_out.labels[rows], (model.held_out.folds[rows], np.arange(len(rows)))
     for title, cases in (("reference masks", reference), ("one-drag masks", redrawn)):
-        inputs = torch.tensor(cases.views), torch.tensor(cases.measurements)
-        logits, confidence = zip(
-            *(score(n, *inputs, cpu()) for n in fold_networks(model, cases)), strict=True
+        inputs = inputs_of(cases, model.card.recipe.picture_px, cpu())
+        logits, confidence, _ = zip(
+            *(score(n, inputs, cpu()) for n in fold_networks(model, cases)), strict=True
         )
         verdicts = model.card.judge.verdicts(
             Outputs(np.array(logits)[own], np.array(confidence)[own], cases.traits)

@@ -10,7 +10,8 @@ from torch.utils.data import DataLoader, Dataset
 from torchvision.transforms import v2
 
 from benchmarks.toy_cases import toy_cases
-from core.recipe import recipe_for
+from core.cohorts.splits import Split
+from core.methods import recipe_for
 from models.devices import CPU_THREADS, best_device
 from models.networks import Network
 from models.trainer import Fold, Trainer
@@ -51,7 +52,9 @@ def plain_epoch(cases, labels, kind):
         persistent_workers=workers > 0,
         pin_memory=kind == "cuda",
     )
-    network = Network(2, cases.measurements.shape[1], 2).to(kind)
+    network = Network(recipe_for("baseline"), cases, 2).to(
+        kind, memory_format=torch.contiguous_format
+    )
     optimiser = torch.optim.AdamW(network.parameters(), 5e-3)
 
     def epoch():
@@ -67,7 +70,8 @@ def plain_epoch(cases, labels, kind):
 
 
 def candor_epoch(cases, labels, method, device):
-    fold = Fold(0, cases, labels, np.arange(len(labels)), np.zeros(len(labels), bool), 2)
+    none = np.zeros(len(labels), bool)
+    fold = Fold(0, cases, labels, np.arange(len(labels)), Split(~none, none, none), 2)
     return Trainer(fold, recipe_for(method, cooldown_epochs=0), device).train_epoch
 
 

@@ -2,29 +2,43 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from cli.output import Json, comma_list, progress_bar, show
 from core.errors import InputError
 
+if TYPE_CHECKING:
+    from core.cohorts.findings import Finding
+    from workflows.cohorts import CohortInfo
+
 app = typer.Typer(help="Import and look at cohorts.", no_args_is_help=True)
 Column = Annotated[str | None, typer.Option(help="Guessed from its name if not given.")]
+Merge = Annotated[
+    list[str] | None, typer.Option(metavar="NEW=A+B", help="Merge or rename classes. Repeatable.")
+]
+Order = Annotated[
+    str | None, typer.Option(metavar="A,B,C", help="The classes, from least to most severe.")
+]
+Disease = Annotated[str | None, typer.Option(metavar="A,B", help="The classes that mean disease.")]
+MAX_NAMES_SHOWN = 4
 
 
 @app.command()
 def add(
-    path: Annotated[Path, typer.Argument(help="A table, or a folder or zip that holds one.")],
+    path: Annotated[
+        Path, typer.Argument(help="A table, or a folder or zip with one or with class folders.")
+    ],
     name: Annotated[str, typer.Option()],
-    task: Annotated[str, typer.Option()] = "lesion",
-    order: Annotated[
-        str | None, typer.Option(metavar="A,B,C", help="The classes in order.")
+    task: Annotated[
+        str | None, typer.Option(metavar="lesion|image", help="Told from the files if not given.")
     ] = None,
-    disease: Annotated[
-        str | None, typer.Option(metavar="A,B", help="The classes that mean disease.")
-    ] = None,
+    merge: Merge = None,
+    order: Order = None,
+    disease: Disease = None,
     purpose: Annotated[str, typer.Option(help="What a model trained on it is for.")] = "",
     label_meaning: Annotated[str, typer.Option(help="How the labels were established.")] = "",
     table: Annotated[str | None, typer.Option(help="Which of several tables or sheets.")] = None,
@@ -34,6 +48,10 @@ def add(
     mask_column: Column = None,
     lesion_column: Column = None,
     series_column: Column = None,
+    split_column: Column = None,
+    from_folders: Annotated[
+        bool, typer.Option("--from-folders", help="Label pictures by folder, not by a table.")
+    ] = False,
     skip_bad_rows: Annotated[
         bool, typer.Option("--skip-bad-rows", help="Import the rest.")
     ] = False,
@@ -45,19 +63,26 @@ def add(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Import labelled lesions as a cohort."""
+    """Import labelled lesions or pictures as a cohort, and audit it."""
     from core.cohorts.columns import Columns
     from workflows.cohort_import import draft_from_path, save_cohort
 
-    if task != "lesion":
-        raise InputError(f"There is no task {task}. Use lesion.")
+    renamed = _merges(merge)
     with progress_bar() as progress:
         draft = draft_from_path(
             path,
             name,
+            task=task,
             table=table,
+            from_folders=from_folders,
             columns=Columns(
-                patient_column, label_column, scan_column, mask_column, lesion_column, series_column
+                patient_column,
+                label_column,
+                scan_column,
+                mask_column,
+                lesion_column,
+                series_column,
+                split_column,
             ),
             skip_bad_rows=skip_bad_rows,
             ignore_leading_zeros=ignore_leading_zeros,
@@ -67,6 +92,7 @@ def add(
     name = save_cohort(
         draft,
         name,
+        merge=renamed,
         order=comma_list(order),
         disease=comma_list(disease),
         purpose=purpose,
@@ -89,35 +115,103 @@ def generate(
     describe(name, as_json)
 
 
-@app.command("show")
-def describe(name: str, as_json: Json = False) -> None:
-    """Count a cohort's cases, and say which flag limits so many could support."""
-    from core.reporting.sentences import cohort_support_sentence
+@app.command()
+def classes(
+    name: str,
+    merge: Merge = None,
+    order: Order = None,
+    disease: Disease = None,
+    as_json: Json = False,
+) -> None:
+    """Merge, rename or order a cohort's classes. Earlier runs keep the classes they had."""
+    from workflows.cohort_classes import change_classes
+
+    change_classes(name, _merges(merge), comma_list(order), comma_list(disease))
+    describe(name, as_json)
+
+
+@app.command()
+def audit(name: str, as_json: Json = False) -> None:
+    """Look for copies, leaks, shortcuts, classes too small to judge, and doubtful labels."""
+    from core.cohorts.findings import audit_sentence
+    from workflows.audits import cohort_findings, doubted_labels
     from workflows.cohorts import get_cohort
 
     cohort = get_cohort(name)
-    meaning, counts = cohort.meaning, cohort.class_counts
+    findings, doubted = cohort_findings(cohort), doubted_labels(cohort)
+    listed, summary = _listed(cohort, [*findings, *(doubted or ())[:1]]), audit_sentence(findings)
+    lines = []
+    for found in listed:
+        examples = [" and ".join(pair) for pair in found["pairs"]] or found["names"]
+        lines.append(f"\n{found['kind'].capitalize()}. {found['message']}")
+        lines += [f"  {example}" for example in examples[:MAX_NAMES_SHOWN]]
+    show(as_json, {"name": cohort.name, "summary": summary, "findings": listed}, summary, *lines)
+
+
+@app.command("show")
+def describe(name: str, as_json: Json = False) -> None:
+    """Count a cohort's cases, and say which flag limits so many could support."""
+    from core.cohorts.findings import audit_sentence
+    from core.reporting.sentences import cohort_support_sentence
+    from workflows.audits import cohort_findings
+    from workflows.cohorts import get_cohort
+
+    cohort = get_cohort(name)
+    meaning, counts, findings = cohort.meaning, cohort.class_counts, cohort_findings(cohort)
     disease = [meaning.classes[index] for index in meaning.disease]
     support = cohort_support_sentence(len(cohort.cases), sum(counts[name] for name in disease))
     result = {
         "name": cohort.name,
         "cases": len(cohort.cases),
         "patients": cohort.patient_count,
+        "has_patient_ids": cohort.has_patient_ids,
+        "has_published_split": cohort.has_published_split,
+        "task": cohort.task,
         "classes": counts,
+        "ordered": meaning.ordered,
         "disease": disease,
         "synthetic": meaning.synthetic,
         "excluded": cohort.excluded,
         "support": support,
+        "findings": [
+            {"kind": f.kind, "cases": len(f.cases), "message": f.message} for f in findings
+        ],
     }
     show(
         as_json,
         result,
-        f"{cohort.name}: {len(cohort.cases)} {'synthetic ' * meaning.synthetic}cases of "
-        f"{cohort.patient_count} patients.",
+        f"{cohort.name}: {cohort.size}{', all synthetic' * meaning.synthetic}.",
         [
             {"Class": c, "Cases": n, "Means disease": "yes" if c in disease else "no"}
             for c, n in counts.items()
         ],
         support,
         *(f"Left out. {problem}" for problem in cohort.excluded),
+        audit_sentence(findings) + " For examples: candor cohort audit" * bool(findings),
+        *(f"  {finding.fact}" for finding in findings),
     )
+
+
+def _listed(cohort: CohortInfo, findings: list[Finding]) -> list[dict[str, Any]]:
+    names = {case.id: case.title for case in cohort.cases}
+    return [
+        {
+            "kind": finding.kind,
+            "cases": len(finding.cases),
+            "message": finding.message,
+            "serious": finding.is_serious,
+            "names": [names[case] for case in finding.cases],
+            "pairs": [[names[one], names[other]] for one, other in finding.pairs],
+        }
+        for finding in findings
+    ]
+
+
+def _merges(options: list[str] | None) -> dict[str, str]:
+    renamed: dict[str, str] = {}
+    for option in options or ():
+        new, _, old = option.partition("=")
+        if not new.strip() or not old.strip():
+            raise InputError(f"--merge takes NEW=A+B, such as cancer=adeno+squamous; not {option}.")
+        renamed |= dict.fromkeys(map(str.strip, re.split(r"\+(?=[^+])|,", old)), new)
+    return renamed

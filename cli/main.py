@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from cli import cohorts, models, scans
+from cli import cohorts, comparisons, models, reproduce, scans
 from cli.output import Json, printable, show
 from core.errors import InputError
 
@@ -23,9 +23,11 @@ app = typer.Typer(
 app.add_typer(scans.app)
 app.add_typer(cohorts.app, name="cohort")
 app.add_typer(models.app)
+app.add_typer(comparisons.app)
 app.add_typer(models.runs, name="run")
+app.add_typer(reproduce.app, name="reproduce")
 
-Kind = StrEnum("Kind", ["cohort", "model", "patient", "run", "scan", "lesion"])
+Kind = StrEnum("Kind", ["cohort", "comparison", "model", "patient", "run", "scan", "lesion"])
 Which = Annotated[str, typer.Argument(help="Its name; for a run, scan or lesion, its number.")]
 
 
@@ -44,20 +46,28 @@ def dashboard(
 
 @app.command("list")
 def list_everything(as_json: Json = False) -> None:
-    """List the cohorts, models, runs and scans in the workspace."""
+    """List the cohorts, models, runs, comparisons and scans in the workspace."""
     from workflows.cohorts import cohort_names
+    from workflows.comparisons import comparison_names
     from workflows.runs import list_runs
     from workflows.scans import scan_titles
     from workflows.stored_models import model_names
 
-    cohort_list, model_list = cohort_names(), model_names()
+    cohort_list, model_list, compared = cohort_names(), model_names(), comparison_names()
     runs = [{"run": run, "name": name, "state": state} for run, name, state in list_runs()]
     scan_list = [{"scan": scan, "title": title} for scan, title in scan_titles().items()]
     show(
         as_json,
-        {"cohorts": cohort_list, "models": model_list, "runs": runs, "scans": scan_list},
+        {
+            "cohorts": cohort_list,
+            "models": model_list,
+            "runs": runs,
+            "comparisons": compared,
+            "scans": scan_list,
+        },
         f"Cohorts: {', '.join(cohort_list) or 'none'}",
         f"Models: {', '.join(model_list)}",
+        f"Comparisons: {'; '.join(compared)}" * bool(compared),
         runs,
         scan_list[:20],
         f"... and {len(scan_list) - 20} more scans; --json lists all." * (len(scan_list) > 20),

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from cli.output import Json, SeriesId, progress_bar, show
+from cli.recipes import fetch_weights, with_recipe_options
 from cli.scans import Line, line_ends_mm
 from core.errors import InputError
-from core.recipe import DEFAULT_METHOD, METHODS, recipe_for
+from core.methods import DEFAULT_METHOD, METHODS, recipe_for
 
 if TYPE_CHECKING:
     from core.reporting.answers import Answer
@@ -23,39 +24,51 @@ MissedLimit = Annotated[float, typer.Option(help="The most diseased cases to pas
 
 
 @app.command()
+@with_recipe_options
 def train(
     cohort: str,
     name: Annotated[str, typer.Option(metavar="MODEL")],
-    method: Annotated[str, typer.Option(help=", ".join(METHODS))] = DEFAULT_METHOD,
-    split: Annotated[str, typer.Option(help="Folds never share a patient.")] = "grouped",
+    method: Annotated[
+        str, typer.Option(help=f"{', '.join(METHODS)}; or two, as in mdca+metamemory.")
+    ] = DEFAULT_METHOD,
     seed: int | None = None,
-    folds: int | None = None,
-    epochs: int | None = None,
-    lambda_rule: Annotated[str | None, typer.Option(help="budget or follow-loss")] = None,
-    hinted_share: float | None = None,
-    cooldown_epochs: int | None = None,
     error_limit: ErrorLimit = 0.05,
     missed_disease_limit: MissedLimit = 0.05,
     as_json: Json = False,
+    **settings: Any,
 ) -> None:
     """Train a model and print its held-out figures. The run goes on after Ctrl-C."""
     from core.calibration.flags import Limits
-    from workflows.runs import start_run
+    from workflows.cohorts import get_cohort
+    from workflows.runs import refuse_impossible, start_run
 
-    if split != "grouped":
-        raise InputError(f"A lesion cohort has no {split} split. Use --split grouped.")
-    recipe = recipe_for(
-        method,
-        seed=seed,
-        folds=folds,
-        epochs=epochs,
-        lambda_rule=lambda_rule,
-        hinted_share=hinted_share,
-        cooldown_epochs=cooldown_epochs,
+    recipe_for(method)  # A mistyped method is named before anything is read.
+    info, limits = get_cohort(cohort), Limits(error_limit, missed_disease_limit)
+    refuse_impossible(
+        info, recipe := recipe_for(method, info.picture_format, **settings, seed=seed)
     )
-    _follow(
-        start_run(cohort, name, method, recipe, Limits(error_limit, missed_disease_limit)), as_json
-    )
+    fetch_weights(recipe)
+    _follow(start_run(cohort, name, method, recipe, limits), as_json)
+
+
+@app.command()
+def weights(
+    network: Annotated[str, typer.Argument(metavar="resnet34|resnet50")],
+    source: Annotated[
+        Path | None, typer.Option("--from", help="A file or folder that you brought.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Download a ResNet's ImageNet weights ahead of time, or add them without the internet."""
+    from workflows.imagenet import WEIGHTS
+
+    if network not in WEIGHTS:
+        raise InputError(f"{network} has no ImageNet weights. Use {' or '.join(WEIGHTS)}.")
+    if source:
+        WEIGHTS[network].add(source)
+    fetch_weights(recipe_for("baseline", network=network))
+    path = str(WEIGHTS[network].find())
+    show(as_json, {"network": network, "path": path}, f"The weights are in {path}.")
 
 
 @runs.command()
@@ -117,16 +130,19 @@ def limits(
 @app.command()
 def predict(
     model: str,
-    scan: Annotated[Path | None, typer.Argument(help="A file, a folder or a zip.")] = None,
+    scan: Annotated[
+        Path | None, typer.Argument(help="A file, a folder or a zip; or a picture.")
+    ] = None,
     mask: Annotated[Path | None, typer.Option(help="The lesions to assess.")] = None,
     line: Line = None,
     cohort: Annotated[str | None, typer.Option(help="Every case of a cohort.")] = None,
     series: SeriesId = None,
     as_json: Json = False,
 ) -> None:
-    """Answer for each lesion, with a calibrated probability and a flag."""
+    """Answer for each lesion or picture, with a calibrated probability and a flag."""
     from core.reporting.sentences import about_model, percent
-    from workflows.predictions import predict_cohort, predict_files
+    from workflows.incoming import Incoming
+    from workflows.predictions import predict_cohort, predict_files, predict_picture_files
     from workflows.stored_models import get_model
 
     chosen = get_model(model).model
@@ -135,6 +151,16 @@ def predict(
         answered = [
             ({"name": case.name, "patient": case.patient, "label": case.label}, case.answer)
             for case in predict_cohort(chosen, cohort)
+        ]
+    elif chosen.card.task == "image":
+        if not scan or cohort or mask or line:
+            raise InputError(
+                "This model assesses a whole picture. Give a picture or a folder of them, without "
+                "--mask or --line, or else --cohort."
+            )
+        answered = [
+            ({"name": name}, a)
+            for name, a, _ in predict_picture_files(chosen, Incoming.from_path(scan))
         ]
     elif scan and not cohort and bool(mask) != bool(line):
         found = predict_files(chosen, scan, series, mask or line_ends_mm(line or ""))

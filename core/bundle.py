@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import hashlib
 import json
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -15,17 +17,21 @@ from safetensors.numpy import save
 
 from core.calibration.evaluation import Evaluation, evaluate, free_baselines
 from core.calibration.flags import USEFUL_SHARE, Limits
-from core.calibration.held_out import CrossFit, HeldOut
+from core.calibration.held_out import CrossFit, Fitted, HeldOut
 from core.calibration.judge import Judge
 from core.calibration.metrics import Predictions
 from core.cohorts.meaning import Meaning
+from core.cohorts.picture_format import PictureFormat
+from core.cohorts.published import Leak
 from core.errors import InputError
 from core.recipe import Recipe
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Card(BaseModel):
+    """Only a model of a published split has a `leak`. Format 1 lacks the fields with defaults."""
+
     model_config = ConfigDict(frozen=True)
 
     format_version: int = FORMAT_VERSION
@@ -39,21 +45,37 @@ class Card(BaseModel):
     device: str
     training_seconds: float
     salt: str
+    picture_format: PictureFormat | None = None
+    leak: Leak | None = None
+    shortcuts: tuple[str, ...] = ()
+    scoring_ms_a_case: float | None = None
+
+    @property
+    def leaks(self) -> bool:
+        """Its calibration and limits were then fitted on patients that it had learned."""
+        return bool(self.leak and self.leak.is_serious)
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """`weights` are named `<fold>/<parameter>`."""
+    """`weights` are named `<network>/<parameter>`. A comparison keeps its models without any."""
 
     card: Card
     held_out: HeldOut
-    weights: dict[str, np.ndarray]
+    weights: Mapping[str, np.ndarray]
+    fitted: Fitted | None = None
 
     @cached_property
     def cross_fit(self) -> CrossFit:
         card = self.card
         return CrossFit(
-            self.held_out, card.meaning.disease, card.limits, card.recipe.confidence_head
+            self.held_out,
+            card.meaning.disease,
+            card.limits,
+            card.recipe.confidence_head,
+            task=card.task,
+            fitted=self.fitted,
+            may_pass=not card.leaks,
         )
 
     @cached_property
@@ -91,24 +113,63 @@ class Model:
         rows = {digest.tobytes(): row for row, digest in enumerate(self.held_out.digests)}
         return np.array([rows.get(d.tobytes(), -1) for d in salted(digests, self.card.salt)], int)
 
+    def was_fitted_on(self, digests: np.ndarray) -> np.ndarray:
+        """A mask of the cases in the training or validation part of its published split."""
+        fitted = self.fitted
+        own = [*fitted.training_digests, *fitted.validation.digests] if fitted else []
+        known = {digest.tobytes() for digest in own}
+        return np.array([d.tobytes() in known for d in salted(digests, self.card.salt)], bool)
+
     def to_bytes(self) -> bytes:
-        arrays = {f"held_out/{name}": array for name, array in vars(self.held_out).items()}
-        arrays |= {f"weights/{name}": array for name, array in self.weights.items()}
-        contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
-        return save(contiguous, {"card": self.card.model_dump_json()})
+        parts: dict[str, Mapping[str, Any]] = {"held_out": vars(self.held_out)}
+        if fitted := self.fitted:
+            parts["validation"] = vars(fitted.validation)
+            parts["training"] = {
+                "traits": fitted.training_traits,
+                "digests": fitted.training_digests,
+            }
+        arrays = {
+            f"{part}/{name}": np.asarray(array, order="C")
+            for part, named in (parts | {"weights": self.weights}).items()
+            for name, array in named.items()
+            if array is not None
+        }
+        return save(arrays, {"card": self.card.model_dump_json()})
+
+
+class _Part(Mapping[str, np.ndarray]):
+    """The arrays under one prefix, each read when asked for: most screens need no weights."""
+
+    def __init__(self, file: Any, part: str) -> None:
+        self._file, self._prefix = file, f"{part}/"
+        names = file.keys()
+        self._names = [k.removeprefix(self._prefix) for k in names if k.startswith(self._prefix)]
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self._file.get_tensor(self._prefix + name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
 
 
 def read_model(path: Path) -> Model:
     try:
-        with safe_open(path, "numpy") as file:
-            card = json.loads(file.metadata()["card"])
-            if card["format_version"] > FORMAT_VERSION:
-                raise InputError("This model was saved by a newer Candor. Upgrade to open it.")
-            parts: dict[str, dict[str, np.ndarray]] = {"held_out": {}, "weights": {}}
-            for key in file.keys():  # noqa: SIM118
-                part, name = key.split("/", 1)
-                parts[part][name] = file.get_tensor(key)
-        return Model(Card.model_validate(card), HeldOut(**parts["held_out"]), parts["weights"])
+        file = safe_open(path, "numpy")
+        card = json.loads(file.metadata()["card"])
+        if card["format_version"] > FORMAT_VERSION:
+            raise InputError("This model was saved by a newer Candor. Upgrade to open it.")
+
+        def cases(part: str) -> HeldOut:
+            columns: dict[str, Any] = {"size_probabilities": None, **_Part(file, part)}
+            return HeldOut(**columns)
+
+        fitted = None
+        if training := _Part(file, "training"):
+            fitted = Fitted(cases("validation"), training["traits"], training["digests"])
+        return Model(Card.model_validate(card), cases("held_out"), _Part(file, "weights"), fitted)
     except (SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"The model file {path} is damaged. Restore it from a backup.") from error
 

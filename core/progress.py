@@ -15,7 +15,7 @@ def silent(share: float, text: str) -> None:
 
 @dataclass(frozen=True)
 class EpochReport:
-    """Held-out figures are for watching only: nothing is chosen by them."""
+    """The figures are of validation cases if a run has any. Held-out ones choose nothing."""
 
     epoch: int
     seconds: float

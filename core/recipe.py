@@ -2,48 +2,92 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import dataclass
+from typing import Literal, get_args
 
 from core.errors import InputError
 
-LambdaRule = Literal["follow-loss", "budget"]
+LambdaRule = Literal["budget", "follow-loss"]
+NetworkName = Literal["lesion-cnn", "cifar-cnn", "resnet34", "resnet50"]
+Pretraining = Literal["none", "imagenet", "autoencoder"]
+FineTuning = Literal["whole", "late-stages", "frozen", "two-stage"]
+Schedule = Literal["cycle", "plateau", "step"]
+Augmentation = Literal["turns", "shifts", "warps", "none"]
+SplitName = Literal["grouped", "published"]
+
+CHOICES: dict[str, tuple[str, ...]] = {
+    "lambda_rule": get_args(LambdaRule),
+    "network": get_args(NetworkName),
+    "pretraining": get_args(Pretraining),
+    "fine_tuning": get_args(FineTuning),
+    "schedule": get_args(Schedule),
+    "augmentation": get_args(Augmentation),
+    "split": get_args(SplitName),
+}
+RANGES: dict[str, tuple[float, float]] = {
+    "hinted_share": (0.01, 1),
+    "cooldown_epochs": (0, 1000),
+    "focal_gamma": (0, 10),
+    "mdca_weight": (0, 0.99),
+    "ordinal_weight": (0, 0.99),
+    "members": (1, 20),
+    "dropout_passes": (0, 100),
+    "picture_px": (32, 224),
+    "epochs": (1, 1000),
+    "batch_size": (2, 4096),
+    "learning_rate": (1e-7, 1),
+    "weight_decay": (0, 10),
+    "folds": (2, 20),
+    "training_share": (0.01, 1),
+    "seed": (0, 2**31),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """docs/methods.md explains each setting."""
+    """docs/methods.md explains each setting.
+
+    A stored recipe that lacks a setting is read with the default here, so these never change.
+    What a new run gets by default is in core/methods.py.
+    """
 
     confidence_head: bool = True
     rehearsal: bool = True
     lambda_rule: LambdaRule = "budget"
     hinted_share: float = 0.5
     cooldown_epochs: int = 5
+    focal_gamma: float = 0.0
+    mdca_weight: float = 0.0
+    ordinal_weight: float = 0.0
+    members: int = 1
+    dropout_passes: int = 0
+
+    network: NetworkName = "lesion-cnn"
+    pretraining: Pretraining = "none"
+    fine_tuning: FineTuning = "whole"
+    picture_px: int = 32
+    augmentation: Augmentation = "turns"
+
+    schedule: Schedule = "cycle"
     epochs: int = 30
     batch_size: int = 64
     learning_rate: float = 5e-3
     weight_decay: float = 0.05
+
+    split: SplitName = "grouped"
     folds: int = 4
+    training_share: float = 1.0
     seed: int = 0
 
     def __post_init__(self) -> None:
-        ranges = {
-            "hinted_share": (0.01, 1),
-            "cooldown_epochs": (0, 1000),
-            "epochs": (1, 1000),
-            "batch_size": (2, 4096),
-            "learning_rate": (1e-7, 1),
-            "weight_decay": (0, 10),
-            "folds": (2, 20),
-            "seed": (0, 2**31),
-        }
-        for name, (low, high) in ranges.items():
+        for name, (low, high) in RANGES.items():
             if not low <= (value := getattr(self, name)) <= high:
                 raise InputError(f"{name} is {value}. Give a value from {low} to {high}.")
-        if self.lambda_rule not in ("follow-loss", "budget"):
-            raise InputError(
-                f"There is no lambda rule {self.lambda_rule}. Use follow-loss or budget."
-            )
+        for name, choices in CHOICES.items():
+            if (value := getattr(self, name)) not in choices:
+                raise InputError(
+                    f"There is no {name.replace('_', ' ')} {value}. Use {' or '.join(choices)}."
+                )
         if self.rehearsal and not self.confidence_head:
             raise InputError(
                 "Rehearsal samples by learned confidence. Turn the confidence head on."
@@ -53,23 +97,36 @@ class Recipe:
                 f"A cooldown of {self.cooldown_epochs} epochs leaves none of the {self.epochs} to "
                 "learn confidence in. Shorten the cooldown or train for longer."
             )
+        if self.mdca_weight + self.ordinal_weight >= 1:
+            raise InputError(
+                f"The MDCA and ordinal weights sum to {self.mdca_weight + self.ordinal_weight:g}. "
+                "Keep their sum under 1: the rest goes to cross-entropy."
+            )
+        self._check_network()
 
+    def _check_network(self) -> None:
+        if self.is_resnet:
+            if self.fine_tuning in ("late-stages", "frozen") and self.pretraining == "none":
+                raise InputError(
+                    f"Fine-tuning {self.fine_tuning} would freeze layers that have learned "
+                    "nothing. Choose a pretraining, or fine-tuning whole."
+                )
+        elif self.pretraining == "imagenet" or self.fine_tuning != "whole" or self.picture_px != 32:
+            raise InputError(
+                f"{self.network} trains whole, on 32 pixels, without ImageNet weights. For "
+                "anything else, choose the network resnet34 or resnet50."
+            )
 
-METHODS = {
-    "metamemory": Recipe(),
-    "confidence": Recipe(rehearsal=False),
-    "baseline": Recipe(confidence_head=False, rehearsal=False),
-}
-DEFAULT_METHOD = "metamemory"
+    @property
+    def is_resnet(self) -> bool:
+        return self.network.startswith("resnet")
 
+    @property
+    def is_validated(self) -> bool:
+        """Whether some cases are set apart to choose with, beside those that are held out."""
+        return self.split == "published" or self.schedule == "plateau"
 
-def recipe_for(method: str, **changes: object) -> Recipe:
-    """A method's defaults, with every change that is not None."""
-    if method not in METHODS:
-        raise InputError(f"There is no method {method}. Choose one of {', '.join(METHODS)}.")
-    given = {name: value for name, value in changes.items() if value is not None}
-    if isinstance(epochs := given.get("epochs"), int):
-        given.setdefault(
-            "cooldown_epochs", min(METHODS[method].cooldown_epochs, max(epochs, 0) // 3)
-        )
-    return replace(METHODS[method], **given)  # type: ignore[arg-type]
+    @property
+    def network_count(self) -> int:
+        """Network n belongs to fold n // members. The published split is a single fold."""
+        return self.members * (self.folds if self.split == "grouped" else 1)

@@ -9,9 +9,11 @@ from dataclasses import dataclass
 
 import torch
 
-CPU_THREADS = min(max(1, (os.cpu_count() or 1) // 2), 4, torch.get_num_threads())
+HALF_THE_CORES = min(max(1, (os.cpu_count() or 1) // 2), torch.get_num_threads())
 """Torch's threads wait for each other by spinning, so with every core taken and a browser
-busy, training ran over 20 times slower. These networks gain little from more threads anyway."""
+busy, training ran over 20 times slower."""
+CPU_THREADS = min(HALF_THE_CORES, 4)
+"""The small networks gain little from more."""
 
 
 @dataclass(frozen=True)
@@ -29,33 +31,36 @@ class Device:
         return f"{self.name}, {'bf16' if self.bf16 else 'float32'}. {self.why_not_gpu}".strip()
 
 
-def best_device() -> Device:
-    """CUDA, else Apple's MPS, else the CPU."""
+def best_device(*, is_large: bool = False) -> Device:
+    """CUDA, else Apple's MPS, else the CPU, with more of its cores if the network `is_large`."""
+    threads = HALF_THE_CORES if is_large else CPU_THREADS
     if torch.cuda.is_available():
         try:
             torch.ones(1, device="cuda").add(1).item()
         except RuntimeError as error:
             cause = str(error).splitlines()[0]
-            return cpu(f"The GPU is not used because PyTorch cannot run on it: {cause}")
+            return cpu(threads, f"The GPU is not used because PyTorch cannot run on it: {cause}")
         has_bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
         return Device("cuda", f"{torch.cuda.get_device_name()} (CUDA)", has_bf16)
     if torch.backends.mps.is_available():
         return Device("mps", "Apple GPU (MPS)", bf16=False)
     if not shutil.which("nvidia-smi"):
-        return cpu()
+        return cpu(threads)
     if torch.version.cuda is None:
         return cpu(
+            threads,
             "The NVIDIA GPU is not used because this PyTorch was built without CUDA. "
-            "The README says how to install one with it."
+            "The README says how to install one with it.",
         )
     return cpu(
+        threads,
         f"The NVIDIA GPU is not used because it is hidden, or its driver does not support CUDA "
-        f"{torch.version.cuda}. Update the driver and check CUDA_VISIBLE_DEVICES."
+        f"{torch.version.cuda}. Update the driver and check CUDA_VISIBLE_DEVICES.",
     )
 
 
-def cpu(why_not_gpu: str = "") -> Device:
-    torch.set_num_threads(CPU_THREADS)
+def cpu(threads: int = CPU_THREADS, why_not_gpu: str = "") -> Device:
+    torch.set_num_threads(threads)
     features = torch.cpu.get_capabilities()
     has_bf16 = bool(features.get("avx512_bf16") or features.get("amx_bf16"))
-    return Device("cpu", f"CPU, {CPU_THREADS} of {os.cpu_count()} cores", has_bf16, why_not_gpu)
+    return Device("cpu", f"CPU, {threads} of {os.cpu_count()} cores", has_bf16, why_not_gpu)

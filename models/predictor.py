@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from threading import Lock
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -11,28 +12,38 @@ from core.bundle import Model
 from core.calibration.judge import Outputs
 from core.cohorts.cases import Cases
 from models.devices import cpu
-from models.networks import Network, named_under
-from models.scoring import score
+from models.networks import Network
+from models.scoring import ensemble_scores, inputs_of, score
 
-_networks: WeakKeyDictionary[Model, list[Network]] = WeakKeyDictionary()
-
-
-def fold_networks(model: Model, like: Cases) -> list[Network]:
-    if model not in _networks:
-        _networks[model] = [_load(model, fold, like) for fold in np.unique(model.held_out.folds)]
-    return _networks[model]
+_last_used: WeakKeyDictionary[Model, list[Network]] = WeakKeyDictionary()
+"""One model's networks: a ResNet's take hundreds of megabytes."""
+_lock = Lock()
+"""MC dropout hooks a network's layers while it runs, and two pages may ask at once."""
 
 
 def model_outputs(model: Model, cases: Cases) -> Outputs:
-    inputs = torch.tensor(cases.views), torch.tensor(cases.measurements)
-    by_fold = [score(network, *inputs, cpu()) for network in fold_networks(model, cases)]
-    logits, confidence_logits = (np.mean(parts, axis=0) for parts in zip(*by_fold, strict=True))
+    recipe, device = model.card.recipe, cpu()
+    inputs = inputs_of(cases, recipe.picture_px, device)
+    with _lock:
+        scores = [score(network, inputs, device) for network in fold_networks(model, cases)]
+    by_fold = [
+        ensemble_scores(scores[first : first + recipe.members])
+        for first in range(0, len(scores), recipe.members)
+    ]
+    logits, confidence_logits, _ = (np.mean(part, axis=0) for part in zip(*by_fold, strict=True))
     return Outputs(logits, confidence_logits, cases.traits)
 
 
-def _load(model: Model, fold: int, like: Cases) -> Network:
-    class_count = len(model.card.meaning.classes)
-    network = Network(like.views.shape[2], like.measurements.shape[1], class_count)
-    weights = {name: torch.tensor(array) for name, array in model.weights.items()}
-    network.load_state_dict(named_under(f"{fold}/", weights))
+def fold_networks(model: Model, like: Cases) -> list[Network]:
+    if model not in _last_used:
+        _last_used.clear()
+        _last_used[model] = [_load(model, n, like) for n in range(model.card.recipe.network_count)]
+    return _last_used[model]
+
+
+def _load(model: Model, number: int, like: Cases) -> Network:
+    network = Network(model.card.recipe, like, len(model.card.meaning.classes))
+    prefix = f"{number}/"
+    names = [name for name in model.weights if name.startswith(prefix)]
+    network.load_state_dict({n.removeprefix(prefix): torch.tensor(model.weights[n]) for n in names})
     return network

@@ -8,18 +8,19 @@ from functools import partial
 import streamlit as st
 
 from core.calibration.flags import CONFIDENT, REVIEW, UNFAMILIAR
-from pages.components.answer_card import FLAG_WORDS, about, answer_card
+from pages.components.answer_card import FLAG_WORDS, about, answer_card, split_notice
 from pages.components.controls import choose_model, download, heading
-from pages.components.text import lead, mark_synthetic, picture_uri, quiet, say
+from pages.components.text import large_picture, lead, mark_synthetic, picture_uri, quiet, say
 from pages.navigation import go_to
 from workflows.cohorts import case_pictures
 from workflows.held_out_cases import AnsweredCase, cases_as_csv, held_out_cases
 
-ROWS_A_PAGE = 1000
+ROWS_A_PAGE = 500
 _ORDERS = {
     "Least sure first": lambda case: (case.answer.flag != UNFAMILIAR, case.answer.confidence),
     "Surest first": lambda case: (case.answer.flag == UNFAMILIAR, -case.answer.confidence),
-    "Largest first": lambda case: -case.long_axis_mm,
+    "Largest first": lambda case: -(case.long_axis_mm or 0),
+    "Most doubted label first": lambda case: case.label_probability,
     "By patient": lambda case: (case.patient, case.name),
 }
 
@@ -35,6 +36,7 @@ def show() -> None:
         f"{flags[REVIEW]:,} for review and {flags[UNFAMILIAR]:,} unfamiliar.",
     )
     mark_synthetic(named.model.card.meaning.synthetic, "cases")
+    split_notice(named.model)
     if not any(case.info for case in cases):
         quiet(
             "A model holds no ids or pictures, and this one's cohort is not in your workspace. "
@@ -53,8 +55,9 @@ def show() -> None:
         )
     with detail:
         if picture:
-            st.html(f'<img src="{picture_uri(picture)}" width="170" alt="The outlined lesion">')
-        say(f"{case.patient} · {case.name} · {case.long_axis_mm:.1f} mm · labelled {case.label}")
+            large_picture(picture, 170, "The case")
+        size = f"{case.long_axis_mm:.1f} mm · " if case.long_axis_mm is not None else ""
+        say(f"{case.patient} · {case.name} · {size}labelled {case.label}")
         answer_card(case.answer)
         if (
             case.info
@@ -81,7 +84,7 @@ def _filtered(cases: list[AnsweredCase]) -> list[AnsweredCase]:
         search = st.text_input(
             "Search", placeholder="Search patient, case or label", label_visibility="collapsed"
         ).casefold()
-        order = st.selectbox("Order", _ORDERS, label_visibility="collapsed", width=180)
+        order = st.selectbox("Order", _ORDERS, label_visibility="collapsed", width=220)
     kept = [
         case
         for case in cases

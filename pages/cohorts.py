@@ -4,11 +4,16 @@ from __future__ import annotations
 
 import streamlit as st
 
-from pages.components.cohort_summary import cohort_summary, pick_examples
+from core.cohorts.findings import audit_sentence
+from pages.components.audit import audit_findings
+from pages.components.classes_form import classes_form
+from pages.components.cohort_summary import class_galleries, counts_sentence
 from pages.components.controls import choose, heading, manage
-from pages.components.text import mark_synthetic, quiet
+from pages.components.text import errors_shown, lead, mark_synthetic, quiet
 from pages.navigation import go_to
-from workflows.cohorts import case_pictures, cohort_names, get_cohort
+from workflows.audits import cohort_findings
+from workflows.cohort_classes import change_classes
+from workflows.cohorts import CohortInfo, case_pictures, cohort_names, get_cohort
 
 
 def show() -> None:
@@ -16,7 +21,7 @@ def show() -> None:
     if state.get("importing") or not names:
         from pages.components.cohort_import import import_steps, start_again
 
-        if names or "source" in state or "draft" in state:
+        if names or "incoming" in state or "draft" in state:
             row.button("Cancel", on_click=start_again)
         import_steps()
         return
@@ -26,24 +31,46 @@ def show() -> None:
             "cohort",
             cohort.name,
             cohort.name,
-            "Its runs go too, and the scans that only it uses. Its models stay.",
+            "Its runs and comparisons go too, and the scans that only it uses. Its models stay.",
         )
+        _edit_classes(cohort)
         st.button(
             "Add a cohort", icon=":material/add:", on_click=lambda: state.update(importing=True)
         )
         if st.button("Train on it", type="primary"):
             go_to("train", new_run=True)
+    if cohort.cases:
+        _contents(cohort)
+    else:
+        lead("This cohort has no cases left.")
+
+
+def _contents(cohort: CohortInfo) -> None:
+    def example(row: int) -> tuple[bytes, str]:
+        case = cohort.cases[row]
+        caption = case.patient if case.patient_id else case.name.rpartition("/")[2]
+        return case_pictures([case.id])[case.id], caption
+
     meaning = cohort.meaning
-    mark_synthetic(meaning.synthetic, "cohort")
     labels = [meaning.classes[case.label] for case in cohort.cases]
-    examples = [cohort.cases[row] for row in pick_examples(labels)]
-    pictures = case_pictures([case.id for case in examples])
-    cohort_summary(
-        labels,
-        [case.patient for case in cohort.cases],
-        [meaning.classes[index] for index in meaning.disease],
-        [(meaning.classes[case.label], pictures[case.id], case.patient) for case in examples],
-        cohort.excluded,
-    )
-    for text in filter(None, (meaning.purpose, meaning.label)):
+    disease = [meaning.classes[index] for index in meaning.disease]
+    with st.spinner("Auditing the cohort"):
+        findings = cohort_findings(cohort)
+    lead(counts_sentence(cohort.size, labels, disease), audit_sentence(findings))
+    mark_synthetic(meaning.synthetic, "cohort")
+    with st.container(gap="xsmall"):
+        audit_findings(cohort, findings)
+    class_galleries(labels, disease, example, cohort.excluded)
+    order = f"In order: {' < '.join(meaning.classes)}." * meaning.ordered
+    prepared = f"Pictures are kept at {cohort.picture_format}." * bool(cohort.picture_format)
+    for text in filter(None, (order, prepared, meaning.purpose, meaning.label)):
         quiet(text)
+
+
+def _edit_classes(cohort: CohortInfo) -> None:
+    with st.popover("Classes", key=f"classes_of_{cohort.version_id}"), errors_shown():
+        chosen = classes_form(cohort.class_counts, cohort.task, cohort.meaning)
+        quiet("Earlier runs and models keep the classes they had.")
+        if st.button("Save the classes", type="primary"):
+            change_classes(cohort.name, chosen.merge, chosen.order, chosen.disease)
+            st.rerun()

@@ -60,9 +60,13 @@ def show() -> None:
         ),
         "unfamiliar": (
             "✕ Unfamiliar",
-            "The lesion or the scan is unlike those it learned from, so it gives no prediction.",
+            "The lesion, scan or picture is unlike those it learned from, so it gives no "
+            "prediction.",
         ),
     }
     for column, (flag, (title, text)) in zip(st.columns(3), meanings.items(), strict=True):
         column.html(f'<div class="answer {flag}"><p class="flag">{title}</p><p>{text}</p></div>')
-    st.caption("Everything stays on this computer. Candor makes no network calls.")
+    st.caption(
+        "Everything stays on this computer. Candor's only network call is to fetch a ResNet's "
+        "weights, and it tells you first."
+    )

@@ -13,7 +13,12 @@ from pages.components.text import errors_shown
 _SCREENS = {
     "": {"home": "home"},
     "Read": {"predict": "stethoscope", "scans": "radiology", "cases": "list_alt"},
-    "Build": {"cohorts": "groups", "train": "model_training", "reliability": "verified"},
+    "Build": {
+        "cohorts": "groups",
+        "train": "model_training",
+        "reliability": "verified",
+        "compare": "balance",
+    },
 }
 
 

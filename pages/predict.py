@@ -7,6 +7,7 @@ import streamlit as st
 from pages.components.answer_card import about, answer_card
 from pages.components.controls import choose_model, heading
 from pages.components.lesion_panel import add_lesion_controls, choose_lesion, scan_notes, size_line
+from pages.components.picture_answers import picture_answers
 from pages.components.scan_picker import pick_scan
 from pages.components.text import errors_shown, lead, mark_synthetic, plain
 from pages.components.viewer import save_strokes, viewer, warm_up_once
@@ -18,6 +19,9 @@ def show() -> None:
     row = heading("Predict")
     with row:
         model = choose_model().model
+    if model.card.task == "image":
+        picture_answers(model)
+        return
     scan = pick_scan(row, "Load a CT, then drag across a lesion to get the model's answer.")
     warm_up_once()
     if not scan:

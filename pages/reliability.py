@@ -10,7 +10,7 @@ import streamlit as st
 from core.bundle import Model
 from core.calibration.flags import Limits
 from core.reporting import reliability_figures, sentences
-from pages.components.answer_card import about
+from pages.components.answer_card import about, split_notice
 from pages.components.controls import chart, choose_model, heading, limits_input, manage
 from pages.components.text import lead, mark_synthetic, plain, quiet, say
 from workflows.stored_models import NamedModel, set_limits
@@ -24,6 +24,7 @@ def show() -> None:
     model, evaluation = named.model, named.model.evaluation
     lead(sentences.reliability_sentence(evaluation))
     mark_synthetic(model.card.meaning.synthetic, "cases")
+    split_notice(model)
     diagram, beside = st.columns([3, 2], gap="large")
     with diagram:
         classes = model.card.meaning.classes
@@ -54,21 +55,12 @@ def show() -> None:
     )
     chart(figures[1], "temperature")
     st.header("Telling the classes apart", anchor=False)
-    for column, figure, key in zip(
-        st.columns(2, gap="large"), figures[2:], ("roc", "confusion"), strict=True
-    ):
+    for place, column in enumerate(st.columns(len(figures) - 2, gap="large")):
         with column:
-            chart(figure, key)
+            chart(figures[2 + place], f"apart_{place}")
     st.header("All figures", anchor=False)
     st.dataframe(sentences.metric_rows(evaluation), hide_index=True, height="content")
-    quiet(
-        f"{evaluation.cases:,} cases of {evaluation.patients:,} patients, in "
-        f"{model.card.recipe.folds} folds, by the {model.card.method} method. "
-        "No network, calibration or threshold saw the patient it judged. Intervals are at patient "
-        f"level. Positive means {model.card.meaning.disease_name}. "
-        "Flags use "
-        f"{'learned confidence' if model.card.judge.learned_confidence else 'the top probability'}."
-    )
+    quiet(sentences.method_sentence(model))
     about(model)
 
 
@@ -77,7 +69,7 @@ def _figures(model: Model, of_class: int | None) -> list[Any]:
     return [
         reliability_figures.reliability_diagram(model, of_class),
         reliability_figures.temperature_explorer(model, of_class),
-        reliability_figures.roc_figure(model),
+        *([reliability_figures.roc_figure(model)] if model.card.meaning.disease else []),
         reliability_figures.confusion_figure(model),
     ]
 
@@ -109,7 +101,9 @@ def _flags(named: NamedModel) -> None:
         st.rerun()
 
     model = named.model
-    say(sentences.flags_sentence(model.evaluation, model.card.limits))
+    say(sentences.flags_sentence(model.evaluation, model.card))
+    if model.card.leaks:
+        return
     if not model.passes_usefully:
         if not (supported := model.tightest_useful_limits):
             quiet(

@@ -5,22 +5,22 @@ from __future__ import annotations
 import streamlit as st
 
 from core.calibration.flags import Limits
-from core.recipe import METHODS, recipe_for
-from core.reporting.training_figures import learning_curves, rehearsal_heat_map
+from core.methods import ABLATIONS, DEFAULT_METHOD, METHODS, recipe_for
+from core.reporting.training_figures import last_epoch, learning_curves, rehearsal_heat_map
 from core.workspace import jobs
 from pages.components.controls import chart, choose, heading, limits_input, manage
+from pages.components.recipe_form import (
+    choose_split,
+    fetch_weights,
+    recipe_settings,
+    weights_notice,
+)
 from pages.components.text import errors_shown, gallery, lead, mark_synthetic, quiet
 from pages.navigation import go_to, page
 from workflows import runs
 from workflows.cohorts import case_infos, case_pictures, cohort_names, get_cohort
 from workflows.runs import RunStatus
 from workflows.stored_models import suggest_model_name
-
-_METHODS = {
-    "metamemory": "Learns its own confidence, and rehearses the cases it is unsure of.",
-    "confidence": "Learns its own confidence, and sees all cases equally often.",
-    "baseline": "A plain network, for comparison.",
-}
 
 
 def show() -> None:
@@ -49,39 +49,37 @@ def _new_run() -> None:
     left, right = st.columns(2, gap="large")
     with left:
         cohort = get_cohort(choose("cohort", names, label=True))
-        quiet(f"{len(cohort.cases):,} cases of {cohort.patient_count:,} patients.")
+        quiet(f"{cohort.size}.")
         mark_synthetic(cohort.meaning.synthetic, "cohort")
-    method = right.radio("Method", _METHODS, captions=list(_METHODS.values()))
+        split = choose_split(cohort)
+    with right:
+        method = _choose_method()
     name = left.text_input("Name of the model", suggest_model_name(f"{cohort.name} {method}"))
     with st.expander("Expert settings"):
-        default, limits = METHODS[method], limits_input(Limits(), "run_limits")
-        first, second = st.columns(3), st.columns(3)
-        changes: dict[str, object] = {
-            "folds": first[0].number_input("Folds", 2, 20, default.folds),
-            "epochs": first[1].number_input("Epochs", 1, 1000, default.epochs),
-            "seed": first[2].number_input("Seed", 0, 2**31, default.seed),
-        }
-        if default.confidence_head:
-            changes |= {
-                "lambda_rule": second[0].selectbox(
-                    "Lambda rule",
-                    ["budget", "follow-loss"],
-                    help="budget: DeVries and Taylor. follow-loss: Katzmann et al.",
-                ),
-                "hinted_share": second[1].number_input(
-                    "Share of cases hinted", 0.05, 1.0, default.hinted_share, 0.05
-                ),
-                "cooldown_epochs": second[2].number_input(
-                    "Cooldown epochs", 0, 999, default.cooldown_epochs
-                ),
-            }
+        limits = limits_input(Limits(), "run_limits")
+        settings = recipe_settings(cohort, method, split)
+        seed = st.number_input("Seed", 0, 2**31, 0, width=200)
+    recipe = recipe_for(method, cohort.picture_format, **settings, seed=seed)
+    runs.refuse_impossible(cohort, recipe)
+    weights_notice(recipe)
     if st.button("Start training", type="primary", icon=":material/play_arrow:"):
-        with errors_shown():
-            run_id = runs.start_run(
-                cohort.name, name, method, recipe_for(method, **changes), limits
-            )
-            st.session_state.update(run=run_id, new_run=False)
-            st.rerun()
+        fetch_weights(recipe)
+        run_id = runs.start_run(cohort.name, name, method, recipe, limits)
+        st.session_state.update(run=run_id, new_run=False)
+        st.rerun()
+
+
+def _choose_method() -> str:
+    losses = ABLATIONS["kalra"]
+    kinds = [name for name in METHODS if name not in losses[1:]]
+    kind = st.radio(
+        "Method", kinds, kinds.index(DEFAULT_METHOD), captions=[METHODS[n].about for n in kinds]
+    )
+    loss = st.selectbox(
+        "Loss", losses, format_func=lambda n: "cross-entropy" if n == "baseline" else n
+    )
+    quiet(METHODS[loss].about * (loss != "baseline"))
+    return "+".join(part for part in (loss, kind) if part != "baseline") or "baseline"
 
 
 def _watch(run_id: int, state_when_drawn: str) -> None:
@@ -108,12 +106,15 @@ def _summary(status: RunStatus) -> None:
         st.progress(status.share_done)
     with st.container(horizontal=True, vertical_alignment="center"):
         mark_synthetic(status.meaning.synthetic, "cohort")
-        quiet(f"{status.method.title()} on {status.cohort}. {status.device}")
+        quiet(
+            f"{status.method.title()} on {status.cohort}, {status.recipe.split} split. "
+            f"{status.device}"
+        )
         if not status.is_active and len(status.epochs) > 1:
             st.segmented_control(
                 "Fold",
                 range(len(status.epochs)),
-                format_func=lambda n: f"Fold {n + 1}",
+                format_func=lambda n: f"{status.network_noun} {n + 1}",
                 key=f"fold_{status.id}",
                 label_visibility="collapsed",
             )
@@ -122,7 +123,7 @@ def _summary(status: RunStatus) -> None:
 def _curves(status: RunStatus) -> None:
     recipe, chosen = status.recipe, st.session_state.get(f"fold_{status.id}")
     fold = len(status.epochs) - 1 if chosen is None or status.is_active else chosen
-    figures = learning_curves(status.epochs, fold, recipe.epochs, recipe.confidence_head)
+    figures = learning_curves(status.epochs, fold, recipe)
     for number, column in enumerate(st.columns(len(figures))):
         with column:
             chart(figures[number], f"curve_{number}")
@@ -138,8 +139,15 @@ def _curves(status: RunStatus) -> None:
         return
     heat_map, thumbnails = st.columns(2)
     with heat_map:
-        st.subheader(f"Sampling weight of each case, fold {shown + 1}", anchor=False)
-        chart(rehearsal_heat_map(rehearsal.epochs, rehearsal.weights, recipe.epochs), "heat_map")
+        st.subheader(
+            f"Sampling weight of each case, {status.network_noun.lower()} {shown + 1}", anchor=False
+        )
+        chart(
+            rehearsal_heat_map(
+                rehearsal.epochs, rehearsal.weights, last_epoch(status.epochs, recipe)
+            ),
+            "heat_map",
+        )
     with thumbnails:
         st.subheader("Rehearsed most", anchor=False)
         most = rehearsal.most_rehearsed(8)

@@ -12,8 +12,8 @@ from core.cohorts.rows import lesions_of_row
 from core.imaging.discovery import read_scan_file
 from core.imaging.mask import Mask
 from core.imaging.volume import Volume
-from workflows.cohort_import import CohortSource
 from workflows.incoming import Incoming
+from workflows.lesion_import import LesionSource
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class Nodule:
 
 
 def read_nodules(path: Path) -> Iterator[Nodule]:
-    source = CohortSource(Incoming.from_path(path))
+    source = LesionSource(Incoming.from_path(path))
     for row in source.rows(None, guess_columns(source.table()[1])):
         assert isinstance(row.scan, Path), row.problem
         volume = read_scan_file(row.scan)

@@ -2,190 +2,100 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
-from itertools import groupby
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from itertools import islice
+from pathlib import Path, PureWindowsPath
 
-from safetensors.numpy import save
-from sqlalchemy import select
+from sqlalchemy import insert
 
-from core.cohorts.cases import Cases
+from core.cohorts.cases import PREPROCESSING_VERSION
 from core.cohorts.columns import Columns, find_tables, guess_columns
-from core.cohorts.joining import Leftovers, join
-from core.cohorts.lesion_case import PREPROCESSING_VERSION, lesion_case
-from core.cohorts.meaning import Meaning, choose_classes, one_spelling
-from core.cohorts.rows import Row, lesions_of_row, read_rows, resolve_paths
-from core.cohorts.tables import Table, is_table
+from core.cohorts.meaning import Meaning, choose_classes, merged
 from core.errors import InputError
-from core.imaging.discovery import Contents, discover
-from core.imaging.mask import Mask, refuse_if_in_pieces
-from core.imaging.pictures import lesion_picture
-from core.imaging.volume import Volume
+from core.imaging.picture_types import PICTURE_TYPES
+from core.imaging.sources import list_files
 from core.progress import Progress, silent
-from core.workspace.home import Staging, open_workspace
-from core.workspace.lesions import current_revision, lesion_with_mask
-from core.workspace.names import by_id, unused_name
-from core.workspace.scans import StagedScan, load_volume, store_scan
-from core.workspace.schema import Case, Cohort, CohortVersion, Lesion, MaskRevision, Scan
-from workflows.incoming import Incoming, stage_series
+from core.workspace.home import open_workspace
+from core.workspace.names import unused_name
+from core.workspace.schema import Case, Cohort, CohortVersion
+from workflows import lesion_import, picture_import
+from workflows.drafts import Draft
+from workflows.incoming import Incoming
+
+TASKS = ("lesion", "image")
+MAX_PROBLEMS_SHOWN = 20
+_CASES_AN_INSERT = 500
 
 
-@dataclass(frozen=True, eq=False)
-class DraftCase:
-    """`source` is a scan on its way in, or the id of a mask that is already in the workspace."""
+def guess_task(root: Path) -> str:
+    """Pictures, if a table names them or they are most of the files. DICOM may be either."""
 
-    patient: str
-    name: str
-    label: str
-    source: StagedScan | int
-    mask: Mask
-    arrays: Cases
-    picture: bytes
-    cells: dict[str, str]
+    def are_pictures(names: Sequence[str]) -> bool:
+        found = sum(PureWindowsPath(name).suffix.lower() in PICTURE_TYPES for name in names)
+        return found > len(names) / 2
 
-
-@dataclass
-class Draft:
-    staging: Staging = field(default_factory=lambda: open_workspace().stage())
-    cases: list[DraftCase] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)
-    synthetic: bool = False
-    _names_by_digest: dict[bytes, str] = field(default_factory=dict)
-
-    def add(
-        self, row: Row, name: str, volume: Volume, mask: Mask, source: StagedScan | int
-    ) -> None:
-        refuse_if_in_pieces(mask, volume.grid)
-        arrays = lesion_case(volume, mask)
-        # One lesion twice could land in two folds, and be scored by a network that saw it.
-        if twin := self._names_by_digest.get(arrays.digests.tobytes()):
-            raise InputError(f"It is the very same lesion as {twin}. Remove one of them.")
-        self._names_by_digest[arrays.digests.tobytes()] = f"{name} of patient {row.patient}"
-        picture = lesion_picture(volume, mask)
-        self.cases.append(
-            DraftCase(row.patient, name, row.label, source, mask, arrays, picture, row.cells)
-        )
-
-    @property
-    def labels(self) -> list[str]:
-        return one_spelling([case.label for case in self.cases])
+    for _, table in find_tables(root, may_be_none=True):
+        if (columns := guess_columns(table)).scan and columns.label:
+            cells = [row[columns.scan] for row in islice(table.rows.values(), 1000)]
+            if columns.mask or are_pictures(cells):
+                return "image" if are_pictures(cells) else "lesion"
+    beside = list_files(root if root.is_dir() else root.parent)
+    return "image" if are_pictures([path.name for path in beside]) else "lesion"
 
 
-class CohortSource:
-    """A table, and the files it is about."""
-
-    def __init__(self, incoming: Incoming) -> None:
-        self.incoming = incoming
-        self.root = (
-            incoming.root.parent
-            if is_table(incoming.root) and incoming.root.is_file()
-            else incoming.root
-        )
-        self.tables = find_tables(incoming.root)
-        self.leftovers = Leftovers([], [])
-        self._contents: Contents | None = None
-
-    def table(self, name: str | None = None) -> tuple[Path, Table]:
-        named = [
-            found for found in self.tables if (name or "").casefold() in found[1].name.casefold()
-        ]
-        named = [found for found in named if found[1].name == name] or named
-        if len(named) != 1:
-            listing = ", ".join(table.name for _, table in self.tables)
-            raise InputError(f"Choose one table with --table. There are: {listing}.")
-        return named[0]
-
-    def rows(
-        self, table_name: str | None, columns: Columns, *, ignore_leading_zeros: bool = False
-    ) -> list[Row]:
-        """The table's rows, each with its files or its problem."""
-        path, table = self.table(table_name)
-        rows = read_rows(table, columns, ignore_leading_zeros=ignore_leading_zeros)
-        if columns.scan:
-            resolve_paths(rows, columns, path.parent, self.root if self.incoming.is_copy else None)
-            return rows
-        self._contents = self._contents or discover(self.root)
-        if not self._contents.series:
-            raise InputError(
-                f"{table.name} has no scan and mask columns, and no scan lies beside it. Name "
-                f"the columns (--scan-column, --mask-column) among {', '.join(table.header)}."
-            )
-        self.leftovers = join(
-            rows, self._contents, self.root, ignore_leading_zeros=ignore_leading_zeros
-        )
-        return rows
-
-
-def draft_from_rows(
-    rows: list[Row], *, share_outcomes: bool = False, progress: Progress = silent
+def draft_from_path(
+    path: Path,
+    name: str,
+    *,
+    task: str | None = None,
+    table: str | None = None,
+    columns: Columns = Columns(),  # noqa: B008
+    from_folders: bool = False,
+    skip_bad_rows: bool = False,
+    ignore_leading_zeros: bool = False,
+    share_outcomes: bool = False,
+    progress: Progress = silent,
 ) -> Draft:
-    """Read each row's lesion, one scan in memory at a time. A bad row gets its `problem`."""
-    draft = Draft()
-    usable = [row for row in rows if not row.problem]
-    first_use = {row.scan: place for place, row in reversed(list(enumerate(usable)))}
-    usable.sort(key=lambda row: (first_use[row.scan], row.series_id))
-    patient_of_scan: dict[str, str] = {}
-    header_ids: dict[int, str] = {}
-    done = 0
-    for (scan, series_id), group in groupby(usable, key=lambda row: (row.scan, row.series_id)):
-        assert scan is not None
-        loaded: tuple[Volume, StagedScan] | None = None
-        for row in group:
-            progress((done := done + 1) / len(usable), f"Reading case {done} of {len(usable)}")
-            try:
-                volume, staged = loaded = loaded or stage_series(
-                    draft.staging, scan, series_id or None
-                )
-                if (owner := patient_of_scan.setdefault(staged.digest, row.patient)) != row.patient:
-                    raise InputError(f"Its scan is also that of patient {owner}. Correct the ids.")
-                header_ids[row.number] = volume.dicom_tags.get("PatientID", "")
-                for name, mask in lesions_of_row(row, volume, share_outcomes=share_outcomes):
-                    draft.add(row, name, volume, mask, staged)
-            except InputError as error:
-                row.problem = str(error)
-    _refuse_split_patients(draft, usable, header_ids)
-    draft.problems = [f"Row {row.number}: {row.problem}" for row in rows if row.problem]
-    return draft
-
-
-def _refuse_split_patients(draft: Draft, rows: list[Row], header_ids: dict[int, str]) -> None:
-    """One patient under two ids would land in two folds. One id in every header means nothing."""
-    patients = defaultdict(set)
-    for row in rows:
-        if header_id := header_ids.get(row.number):
-            patients[header_id].add(row.patient)
-    split = {patient for own in patients.values() if len(own) > 1 for patient in own}
-    for row in rows if len(patients) > 1 else ():
-        if row.patient in split:
-            row.problem = (
-                "Its scan's PatientID is also another patient's. Check the patient column."
-            )
-            draft.cases = [case for case in draft.cases if case.patient != row.patient]
-
-
-def draft_from_labelled_lesions(progress: Progress = silent) -> Draft:
-    """Every lesion that was given a label on the Scans screen. Synthetic ones never join real."""
-    workspace = open_workspace()
-    with workspace.reading() as session:
-        found = session.execute(
-            select(Lesion.id, Scan.synthetic).join(Scan).where(Lesion.label != "")
-        ).all()
-    draft = Draft(synthetic=all(synthetic for _, synthetic in found))
-    lesion_ids = [lesion_id for lesion_id, synthetic in found if synthetic == draft.synthetic]
-    for done, lesion_id in enumerate(lesion_ids):
-        progress(done / len(lesion_ids), f"Reading case {done + 1} of {len(lesion_ids)}")
-        with workspace.reading() as session:
-            lesion = by_id(session, Lesion, lesion_id)
-            revision, scan = current_revision(session, lesion), lesion.scan
-            volume = load_volume(workspace, scan)
-        if revision:
-            row = Row(done, scan.patient.name, lesion.label, {})
-            try:
-                draft.add(row, lesion.name, volume, Mask.from_bytes(revision.voxels), revision.id)
-            except InputError as error:
-                draft.problems.append(f"{lesion.name} of patient {row.patient}: {error}")
+    """Read a table, folder or zip without asking. Bad rows are an error unless skipped."""
+    if task not in (None, *TASKS):
+        raise InputError(f"There is no task {task}. Use {' or '.join(TASKS)}.")
+    with open_workspace().reading() as session:
+        unused_name(session, Cohort, name)
+    incoming = Incoming.from_path(path)
+    task = task or (
+        "image" if from_folders else "lesion" if columns.mask else guess_task(incoming.root)
+    )
+    draft: Draft
+    if task == "lesion":
+        source = lesion_import.LesionSource(incoming)
+        columns = guess_columns(source.table(table)[1], columns)
+        rows = source.rows(table, columns, ignore_leading_zeros=ignore_leading_zeros)
+        draft = lesion_import.draft_from_rows(
+            rows, share_outcomes=share_outcomes, progress=progress
+        )
+    else:
+        pictures = picture_import.PictureSource(incoming)
+        if not from_folders and (
+            table or columns.label or pictures.has_labels_table or incoming.root.is_file()
+        ):
+            columns = guess_columns(pictures.table(table)[1], columns)
+            named = pictures.rows(table, columns, ignore_leading_zeros=ignore_leading_zeros)
+            draft = picture_import.draft_from_pictures(named, progress)
+        else:
+            draft = picture_import.draft_from_folders(pictures, progress)
+    if (problems := draft.problems) and not skip_bad_rows:
+        more = [f"... and {len(problems) - MAX_PROBLEMS_SHOWN} more."]
+        shown = problems[:MAX_PROBLEMS_SHOWN] + more * (len(problems) > MAX_PROBLEMS_SHOWN)
+        counted = (
+            f"{len(rows)} rows"
+            if task == "lesion"
+            else f"{len(problems) + len(draft.labels)} pictures"
+        )
+        raise InputError(
+            f"{len(problems)} of {counted} cannot be used, so nothing was imported. "
+            "Correct them, or leave them out with --skip-bad-rows.\n  " + "\n  ".join(shown)
+        )
     return draft
 
 
@@ -193,77 +103,38 @@ def save_cohort(
     draft: Draft,
     name: str,
     *,
+    merge: Mapping[str, str] | None = None,
     order: Sequence[str] = (),
     disease: Sequence[str] = (),
     purpose: str = "",
     label_meaning: str = "",
 ) -> str:
     """List the cohort, whole or not at all, and return its name."""
-    if not draft.cases:
+    if not draft.labels:
         raise InputError("No row gave a case. " + " ".join(draft.problems[:3]))
-    classes, diseased = choose_classes(draft.labels, order, disease)
-    meaning = Meaning(classes, diseased, purpose.strip(), label_meaning.strip(), draft.synthetic)
-    workspace = open_workspace()
-    with workspace.writing() as session:
-        cohort = Cohort(name=unused_name(session, Cohort, name), task="lesion")
+    labels = merged(draft.labels, merge or {})
+    classes, diseased = choose_classes(labels, order, disease, draft.task)
+    meaning = Meaning(
+        classes, diseased, purpose.strip(), label_meaning.strip(), draft.synthetic, bool(order)
+    )
+    with open_workspace().writing() as session:
+        cohort = Cohort(name=unused_name(session, Cohort, name), task=draft.task)
         version = CohortVersion(
-            cohort=cohort, number=1, meaning=asdict(meaning), excluded=draft.problems
+            cohort=cohort,
+            number=1,
+            meaning=asdict(meaning),
+            excluded=draft.problems,
+            picture_format=draft.picture_format and asdict(draft.picture_format),
+            notes=list(map(asdict, draft.notes)),
         )
         session.add(version)
-        for case, label in zip(draft.cases, draft.labels, strict=True):
-            if isinstance(case.source, int):
-                revision = by_id(session, MaskRevision, case.source)
-            else:
-                scan = store_scan(
-                    workspace,
-                    session,
-                    case.source,
-                    case.patient,
-                    kept=False,
-                    synthetic=draft.synthetic,
-                )
-                revision = lesion_with_mask(session, scan, case.name, case.mask)
-            session.add(
-                Case(
-                    version=version,
-                    patient=revision.lesion.scan.patient,
-                    mask=revision,
-                    name=case.name,
-                    label=classes.index(label),
-                    cells=case.cells,
-                    preprocessing_version=PREPROCESSING_VERSION,
-                    arrays=save(vars(case.arrays)),
-                    picture=case.picture,
-                )
-            )
+        session.flush()
+        shared = {"version_id": version.id, "preprocessing_version": PREPROCESSING_VERSION}
+        records = (
+            record | shared | {"label": classes.index(label)}
+            for record, label in zip(draft.case_records(session), labels, strict=True)
+        )
+        while batch := list(islice(records, _CASES_AN_INSERT)):
+            session.connection().execute(insert(Case), batch)
     draft.staging.close()
     return cohort.name
-
-
-def draft_from_path(
-    path: Path,
-    name: str,
-    *,
-    table: str | None = None,
-    columns: Columns = Columns(),  # noqa: B008
-    skip_bad_rows: bool = False,
-    ignore_leading_zeros: bool = False,
-    share_outcomes: bool = False,
-    progress: Progress = silent,
-) -> Draft:
-    """Read a table, folder or zip without asking. Bad rows are an error unless skipped."""
-    with open_workspace().reading() as session:
-        unused_name(session, Cohort, name)
-    source = CohortSource(Incoming.from_path(path))
-    columns = guess_columns(source.table(table)[1], columns)
-    rows = source.rows(table, columns, ignore_leading_zeros=ignore_leading_zeros)
-    draft = draft_from_rows(rows, share_outcomes=share_outcomes, progress=progress)
-    if draft.problems and not skip_bad_rows:
-        shown = draft.problems[:20] + [f"... and {len(draft.problems) - 20} more."] * (
-            len(draft.problems) > 20
-        )
-        raise InputError(
-            f"{len(draft.problems)} of {len(rows)} rows cannot be used, so nothing was imported. "
-            "Correct them, or leave them out with --skip-bad-rows.\n  " + "\n  ".join(shown)
-        )
-    return draft

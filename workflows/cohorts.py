@@ -3,37 +3,51 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 from pydantic import TypeAdapter
 from safetensors.numpy import load
-from sqlalchemy import select
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
 
 from core.cohorts.cases import Cases
 from core.cohorts.meaning import Meaning
+from core.cohorts.picture_format import PictureFormat
+from core.cohorts.published import TRAIN
 from core.errors import InputError
+from core.imaging.thumbnails import view_picture
+from core.reporting.sentences import size_phrase
 from core.workspace.home import open_workspace
-from core.workspace.names import by_name
+from core.workspace.names import by_id, by_name
 from core.workspace.schema import Case, Cohort, CohortVersion, Lesion, MaskRevision, Patient
 
-_IDS_A_QUERY = 10_000
+_IDS_A_QUERY = 2000
 
 
 @dataclass(frozen=True)
 class CaseInfo:
+    """`group` is what a split keeps together: the patient, or a picture's look-alikes."""
+
     id: int
     name: str
     label: int
-    patient_id: int
+    group: int
+    part: int | None
+    patient_id: int | None
     patient: str
     scan_id: int | None
     lesion_id: int | None
 
+    @property
+    def title(self) -> str:
+        return f"{self.patient}: {self.name}" if self.patient_id else self.name
+
 
 @dataclass(frozen=True)
 class CohortInfo:
-    """A cohort's newest version."""
+    """One version of a cohort."""
 
     id: int
     version_id: int
@@ -41,10 +55,25 @@ class CohortInfo:
     meaning: Meaning
     cases: list[CaseInfo]
     excluded: list[str]
+    task: str
+    picture_format: PictureFormat | None
 
     @property
     def patient_count(self) -> int:
-        return len({case.patient_id for case in self.cases})
+        return len({case.group for case in self.cases})
+
+    @property
+    def has_patient_ids(self) -> bool:
+        return all(case.patient_id for case in self.cases)
+
+    @property
+    def has_published_split(self) -> bool:
+        parts = {case.part for case in self.cases}
+        return TRAIN in parts and len(parts) > 1 and None not in parts
+
+    @property
+    def size(self) -> str:
+        return size_phrase(len(self.cases), self.patient_count, self.has_patient_ids)
 
     @property
     def class_counts(self) -> dict[str, int]:
@@ -53,8 +82,18 @@ class CohortInfo:
 
 
 _CASE_INFO = (
-    select(Case.id, Case.name, Case.label, Patient.id, Patient.name, Lesion.scan_id, Lesion.id)
-    .join(Patient, Case.patient_id == Patient.id)
+    select(
+        Case.id,
+        Case.name,
+        Case.label,
+        func.coalesce(Case.group_number, Case.patient_id),
+        Case.part,
+        Case.patient_id,
+        func.coalesce(Patient.name, func.printf("Group %d", Case.group_number + 1)),
+        Lesion.scan_id,
+        Lesion.id,
+    )
+    .outerjoin(Patient, Case.patient_id == Patient.id)
     .outerjoin(MaskRevision, Case.mask_id == MaskRevision.id)
     .outerjoin(Lesion, MaskRevision.lesion_id == Lesion.id)
     .order_by(Case.id)
@@ -68,15 +107,36 @@ def cohort_names() -> list[str]:
 
 
 def get_cohort(name: str) -> CohortInfo:
+    """Its newest version."""
     with open_workspace().reading() as session:
-        cohort = by_name(session, Cohort, name)
-        versions = select(CohortVersion).filter_by(cohort_id=cohort.id)
-        version = session.scalars(versions.order_by(CohortVersion.number.desc()).limit(1)).one()
+        version_id = newest_version(session, name).id
+    return cohort_version(version_id)
+
+
+def cohort_version(version_id: int) -> CohortInfo:
+    with open_workspace().reading() as session:
+        version = by_id(session, CohortVersion, version_id)
         rows = session.execute(_CASE_INFO.where(Case.version_id == version.id))
         cases = [CaseInfo(*row) for row in rows]
     return CohortInfo(
-        cohort.id, version.id, cohort.name, meaning_of(version), cases, version.excluded
+        id=version.cohort.id,
+        version_id=version.id,
+        name=version.cohort.name,
+        meaning=meaning_of(version),
+        cases=cases,
+        excluded=version.excluded,
+        task=version.cohort.task,
+        picture_format=picture_format_of(version),
     )
+
+
+def newest_version(session: Session, cohort_name: str) -> CohortVersion:
+    versions = select(CohortVersion).filter_by(cohort_id=by_name(session, Cohort, cohort_name).id)
+    return session.scalars(versions.order_by(CohortVersion.number.desc()).limit(1)).one()
+
+
+def picture_format_of(version: CohortVersion) -> PictureFormat | None:
+    return PictureFormat(**version.picture_format) if version.picture_format else None
 
 
 def meaning_of(version: CohortVersion) -> Meaning:
@@ -94,14 +154,32 @@ def case_infos(case_ids: Sequence[int]) -> dict[int, CaseInfo]:
 
 
 def case_pictures(case_ids: Sequence[int]) -> dict[int, bytes]:
-    return _column_of(case_ids, "picture")
+    """A JPEG of each case that still exists, in the order asked."""
+    stored = _column_of(case_ids, "picture")
+    arrays = _column_of([case_id for case_id, jpeg in stored.items() if not jpeg], "arrays")
+    return {
+        case_id: stored[case_id] or view_picture(load(arrays[case_id])["views"][0, 0])
+        for case_id in case_ids
+        if stored.get(case_id) or case_id in arrays
+    }
+
+
+def each_case(case_ids: Sequence[int]) -> Iterator[Cases]:
+    """One at a time, so that a large cohort need not be held."""
+    for ids in _batches(case_ids) or [[]]:
+        if not (stored := _column_of(ids, "arrays")) or len(stored) < len(ids):
+            raise InputError("A patient of this cohort has been deleted. Start again without them.")
+        yield from (Cases(**load(stored[case_id])) for case_id in ids)
 
 
 def case_arrays(case_ids: Sequence[int]) -> Cases:
-    stored = _column_of(case_ids, "arrays")
-    if not stored or len(stored) < len(case_ids):
-        raise InputError("A patient of this cohort has been deleted. Start again without them.")
-    return Cases.join([Cases(**load(stored[case_id])) for case_id in case_ids])
+    joined: dict[str, np.ndarray] = {}
+    for row, case in enumerate(each_case(case_ids)):
+        for name, array in vars(case).items():
+            if not row:
+                joined[name] = np.empty((len(case_ids), *array.shape[1:]), array.dtype)
+            joined[name][row] = array[0]
+    return Cases(**joined)
 
 
 def _column_of(case_ids: Sequence[int], name: str) -> dict[int, bytes]:

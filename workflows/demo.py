@@ -8,12 +8,13 @@ from collections import Counter
 from core.calibration.flags import Limits
 from core.cohorts import phantoms
 from core.cohorts.rows import Row
+from core.methods import DEFAULT_METHOD, recipe_for
 from core.progress import Progress, silent
-from core.recipe import DEFAULT_METHOD, METHODS
 from core.workspace.names import first_free
 from core.workspace.scans import stage_scan
-from workflows.cohort_import import Draft, save_cohort
+from workflows.cohort_import import save_cohort
 from workflows.cohorts import cohort_names
+from workflows.lesion_import import LesionDraft
 from workflows.runs import start_run
 from workflows.stored_models import suggest_model_name
 
@@ -23,7 +24,7 @@ SYNTHETIC_PATIENTS = 300
 def add_synthetic_cohort(
     progress: Progress = silent, patients: int = SYNTHETIC_PATIENTS, seed: int | None = None
 ) -> str:
-    draft = Draft(synthetic=True)
+    draft = LesionDraft(synthetic=True)
     seed = secrets.randbelow(9000) + 1000 if seed is None else seed
     counts: Counter[int] = Counter()
     for patient, volume, mask, label in phantoms.nodule_cohort(patients, seed):
@@ -46,4 +47,4 @@ def start_demo(progress: Progress = silent) -> tuple[str, int]:
     """A new synthetic cohort's name, and the run that is training on it."""
     cohort = add_synthetic_cohort(progress)
     name = suggest_model_name("Synthetic demo")
-    return cohort, start_run(cohort, name, DEFAULT_METHOD, METHODS[DEFAULT_METHOD], Limits())
+    return cohort, start_run(cohort, name, DEFAULT_METHOD, recipe_for(DEFAULT_METHOD), Limits())

@@ -13,6 +13,7 @@ from core.calibration.metrics import Predictions
 from core.calibration.temperature import Calibration
 from core.cohorts.meaning import Meaning
 from core.cohorts.prediction_tables import read_predictions
+from core.cohorts.published import Leak
 from core.errors import InputError
 from core.reporting import sentences
 from workflows.cohorts import case_arrays, case_infos, get_cohort
@@ -31,6 +32,8 @@ class Assessment:
     limits: Limits | None = None
     supported_limits: Limits | None = None
     left_out: int = 0
+    split: str | None = None
+    leak: Leak | None = None
 
 
 def evaluate_table(path: Path) -> Assessment:
@@ -47,9 +50,10 @@ def evaluate_model(name: str, cohort_name: str | None = None) -> Assessment:
     supported = model.tightest_useful_limits
     summary = [
         f"{named.name} was trained on synthetic cases." * card.meaning.synthetic,
+        card.leak.sentence if card.leak and not cohort_name else "",
         sentences.reliability_sentence(evaluation),
         sentences.size_sentence(evaluation),
-        sentences.flags_sentence(evaluation, card.limits),
+        sentences.flags_sentence(evaluation, card),
         sentences.temperature_sentence(card.judge.calibration) * card.judge.calibration.hit_bound,
         f"{left_out} cases were left out: it trained on their patients." * bool(left_out),
     ]
@@ -66,14 +70,17 @@ def evaluate_model(name: str, cohort_name: str | None = None) -> Assessment:
         card.limits,
         supported,
         left_out,
+        *((None, None) if cohort_name else (card.recipe.split, card.leak)),
     )
 
 
 def _on_cohort(named: NamedModel, cohort_name: str) -> tuple[Evaluation, int]:
     """The figures, and how many cases were left out because the model trained on their patient."""
-    from workflows.predictions import new_verdicts  # Held-out figures need no imaging code.
+    # Held-out figures need no imaging code.
+    from workflows.predictions import new_verdicts, refuse_other_kind
 
     model, cohort = named.model, get_cohort(cohort_name)
+    refuse_other_kind(model, cohort)
     classes = [name.casefold() for name in model.card.meaning.classes]
     if unknown := [name for name in cohort.meaning.classes if name.casefold() not in classes]:
         raise InputError(
@@ -81,10 +88,10 @@ def _on_cohort(named: NamedModel, cohort_name: str) -> tuple[Evaluation, int]:
             f"{', '.join(model.card.meaning.classes)}."
         )
     cases = case_arrays([case.id for case in cohort.cases])
-    patients = np.array([case.patient_id for case in cohort.cases])
-    seen = [*patients[model.training_rows(cases.digests) >= 0]]
-    seen += [info.patient_id for info in case_infos(named.case_ids).values()]
-    new = ~np.isin(patients, seen)
+    patients = np.array([case.group for case in cohort.cases])
+    known = {info.patient_id for info in case_infos(named.case_ids).values()} - {None}
+    seen = (model.training_rows(cases.digests) >= 0) | model.was_fitted_on(cases.digests)
+    new = ~np.isin(patients, patients[seen | [case.patient_id in known for case in cohort.cases]])
     if not new.any():
         raise InputError(
             f"{named.name} was trained on every patient of {cohort.name}. Its honest figures for "

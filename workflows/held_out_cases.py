@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from core.bundle import Model
 from core.calibration.familiarity import TRAITS
 from core.cohorts.tables import to_csv
@@ -19,14 +21,26 @@ class AnsweredCase:
     name: str
     patient: str
     label: str
-    long_axis_mm: float
+    long_axis_mm: float | None
     answer: Answer
     info: CaseInfo | None
+
+    @property
+    def label_probability(self) -> float:
+        return self.answer.probabilities[self.label]
+
+
+def long_axes_mm(model: Model, traits: np.ndarray) -> list[float | None]:
+    """A picture has none."""
+    if model.card.task != "lesion":
+        return [None] * len(traits)
+    return list(traits[:, TRAITS.index("long_axis_mm")].tolist())
 
 
 def held_out_cases(named: NamedModel) -> list[AnsweredCase]:
     model, infos = named.model, case_infos(named.case_ids)
     held_out, cases = model.held_out, []
+    sizes_mm = long_axes_mm(model, held_out.traits)
     for row, answer in enumerate(answers(model, model.cross_fit.verdicts)):
         info = infos.get(named.case_ids[row]) if named.case_ids else None
         cases.append(
@@ -34,7 +48,7 @@ def held_out_cases(named: NamedModel) -> list[AnsweredCase]:
                 name=info.name if info else f"Case {row + 1}",
                 patient=info.patient if info else f"Group {held_out.patients[row] + 1}",
                 label=model.card.meaning.classes[held_out.labels[row]],
-                long_axis_mm=float(held_out.traits[row, TRAITS.index("long_axis_mm")]),
+                long_axis_mm=sizes_mm[row],
                 answer=answer,
                 info=info,
             )
@@ -44,15 +58,16 @@ def held_out_cases(named: NamedModel) -> list[AnsweredCase]:
 
 def cases_as_csv(model: Model, cases: list[AnsweredCase]) -> bytes:
     """Also a valid predictions table, which `candor evaluate --predictions` reads."""
-    meaning = model.card.meaning
+    meaning, split = model.card.meaning, model.card.recipe.split + ", leaks" * model.card.leaks
     header = ["case", "patient", "label", "prediction", *(f"p_{name}" for name in meaning.classes)]
     rows = (
         [
             *(case.name, case.patient, case.label, case.answer.prediction),
             *case.answer.probabilities.values(),
             *(case.answer.confidence, case.answer.flag, " ".join(case.answer.reasons)),
-            *(round(case.long_axis_mm, 1), meaning.synthetic),
+            *(case.long_axis_mm and round(case.long_axis_mm, 1), meaning.synthetic, split),
         ]
         for case in cases
     )
-    return to_csv([*header, "confidence", "flag", "reasons", "long_axis_mm", "synthetic"], rows)
+    more = ["confidence", "flag", "reasons", "long_axis_mm", "synthetic", "split"]
+    return to_csv([*header, *more], rows)

@@ -15,6 +15,7 @@ from core.workspace.schema import (
     Case,
     Cohort,
     CohortVersion,
+    Comparison,
     Lesion,
     MaskRevision,
     Patient,
@@ -22,14 +23,14 @@ from core.workspace.schema import (
     Scan,
     StoredModel,
 )  # fmt: skip
-from workflows.stored_models import SHIPPED, unused_model_name
+from workflows.stored_models import SHIPPED, forget_files, unused_model_name
 
-_BY_NAME = {"cohort": Cohort, "model": StoredModel, "patient": Patient}
+_BY_NAME = {"cohort": Cohort, "comparison": Comparison, "model": StoredModel, "patient": Patient}
 _BY_ID = {"run": Run, "scan": Scan, "lesion": Lesion}
 
 
 def rename(kind: str, key: str | int, name: str) -> str:
-    """Cohorts, models and patients are known by name; runs, scans and lesions by id."""
+    """Runs, scans and lesions are known by id, and all else by name."""
     with open_workspace().writing() as session:
         record = _find(session, kind, key)
         if clean_name(name) == record.name:
@@ -51,9 +52,12 @@ def remove(kind: str, key: str | int) -> None:
             _refuse_if_in_cohort(
                 session, (Lesion.scan_id if kind == "scan" else Lesion.id) == record.id
             )
+        if kind == "comparison":
+            session.execute(delete(Run).where(Run.id.in_(record.run_ids)))
         if kind == "patient":
             session.execute(delete(Case).filter_by(patient_id=record.id))
             for version in session.scalars(select(CohortVersion)):
+                version.audit = None
                 version.excluded = [
                     "A row that named a deleted patient."
                     if record.name.casefold() in text.casefold()
@@ -69,6 +73,7 @@ def remove(kind: str, key: str | int) -> None:
         session.execute(delete(Scan).where(~Scan.kept, ~in_cohort))
         has_scan, has_case = (exists().where(t.patient_id == Patient.id) for t in (Scan, Case))
         session.execute(delete(Patient).where(~has_scan, ~has_case))
+    forget_files()
     workspace.sweep()
 
 
@@ -79,7 +84,10 @@ def _find(session: Session, kind: str, key: str | int) -> Any:
         return by_name(session, _BY_NAME[kind], str(key))  # type: ignore[type-var]
     if not str(key).isdecimal():
         raise InputError(f"Give the {kind}'s number, as `candor list` shows it, not {key}.")
-    return by_id(session, _BY_ID[kind], int(key))
+    record: Any = by_id(session, _BY_ID[kind], int(key))
+    if kind == "run" and record.is_compared:
+        raise InputError(f"Run {key} is part of a comparison. Rename or delete that instead.")
+    return record
 
 
 def _refuse_if_in_cohort(session: Session, lesions: ColumnElement[bool]) -> None:

@@ -1,4 +1,4 @@
-"""Asking a model about lesions."""
+"""Asking a model about lesions and pictures."""
 
 from __future__ import annotations
 
@@ -8,26 +8,49 @@ from pathlib import Path
 import numpy as np
 
 from core.bundle import Model
+from core.calibration.flags import REVIEW, UNFAMILIAR
 from core.calibration.judge import Verdicts
-from core.cohorts.cases import Cases
-from core.cohorts.lesion_case import PREPROCESSING_VERSION, lesion_case
+from core.cohorts.cases import PREPROCESSING_VERSION, Cases
+from core.cohorts.lesion_case import lesion_case
+from core.cohorts.picture_case import picture_case
+from core.cohorts.picture_rows import find_pictures
 from core.errors import InputError
 from core.imaging.mask import Mask
+from core.imaging.picture_files import read_picture
+from core.imaging.thumbnails import view_picture
 from core.imaging.volume import Volume
 from core.reporting.answers import Answer, answers
-from workflows.cohorts import case_arrays, get_cohort
-from workflows.held_out_cases import AnsweredCase
+from workflows.cohorts import CohortInfo, case_arrays, get_cohort
+from workflows.held_out_cases import AnsweredCase, long_axes_mm
+from workflows.incoming import Incoming
 from workflows.outlining import outline_by_line
 from workflows.scan_files import load_lesions, load_scan
 
-ONLY_SYNTHETIC = "The model has seen only synthetic lesions, so it cannot judge a real one."
-TRAINED_ON_IT = "This very lesion was in training, so the answer is from the fold that held it out."
+ONLY_SYNTHETIC = "The model has seen only synthetic cases, so it cannot judge a real one."
+TRAINED_ON_IT = "This very case was in training, so the answer is from the fold that held it out."
+LEARNED_IT = (
+    "The model learned from this very case and its label, so its answer is no second opinion."
+)
 
 
 def predict_lesions(
     model: Model, volume: Volume, masks: list[Mask], *, synthetic: bool = False
 ) -> list[Answer]:
+    _refuse_other_task(model, "lesion")
     return _predict(model, Cases.join([lesion_case(volume, mask) for mask in masks]), synthetic)
+
+
+def predict_picture_files(model: Model, incoming: Incoming) -> list[tuple[str, Answer, bytes]]:
+    """Each picture's name and answer, and a JPEG of what the model saw."""
+    _refuse_other_task(model, "image")
+    form, root = model.card.picture_format, incoming.root
+    assert form
+    if not (paths := [root] if root.is_file() else find_pictures(root)):
+        raise InputError("No picture was found. Give a PNG, a JPEG or one CT slice in DICOM.")
+    cases = Cases.join([picture_case(read_picture(path).image, form) for path in paths])
+    names = ["/".join(path.parts[len(root.parts) :]) or path.name for path in paths]
+    seen = map(view_picture, cases.views[:, 0])
+    return list(zip(names, _predict(model, cases, synthetic=False), seen, strict=True))
 
 
 def predict_files(
@@ -43,7 +66,7 @@ def predict_files(
 
 
 def predict_cohort(model: Model, cohort_name: str) -> list[AnsweredCase]:
-    cohort = get_cohort(cohort_name)
+    refuse_other_kind(model, cohort := get_cohort(cohort_name))
     cases = case_arrays([case.id for case in cohort.cases])
     return [
         AnsweredCase(
@@ -51,11 +74,26 @@ def predict_cohort(model: Model, cohort_name: str) -> list[AnsweredCase]:
         )
         for info, size_mm, answer in zip(
             cohort.cases,
-            cases.long_axis_mm.tolist(),
+            long_axes_mm(model, cases.traits),
             _predict(model, cases, cohort.meaning.synthetic),
             strict=True,
         )
     ]
+
+
+def refuse_other_kind(model: Model, cohort: CohortInfo) -> None:
+    _refuse_other_task(model, cohort.task)
+    if model.card.picture_format != cohort.picture_format:
+        raise InputError(
+            f"The model takes pictures of {model.card.picture_format}, and those of {cohort.name} "
+            f"are {cohort.picture_format}."
+        )
+
+
+def _refuse_other_task(model: Model, task: str) -> None:
+    takes = {"lesion": "outlined lesions", "image": "whole pictures"}
+    if model.card.task != task:
+        raise InputError(f"This model assesses {takes[model.card.task]}, not {takes[task]}.")
 
 
 def new_verdicts(model: Model, cases: Cases) -> Verdicts:
@@ -69,19 +107,22 @@ def new_verdicts(model: Model, cases: Cases) -> Verdicts:
 def _predict(model: Model, cases: Cases, synthetic: bool) -> list[Answer]:
     """Most fold networks saw a training case's label, so such a case gets its held-out answer."""
     rows, fresh = model.training_rows(cases.digests), new_verdicts(model, cases)
-    held_out, seen = model.cross_fit.verdicts, rows >= 0
+    learned = model.was_fitted_on(cases.digests)
+    held_out, seen = model.cross_fit.verdicts, (rows >= 0) & (model.fitted is None)
     verdicts = Verdicts(
         np.where(seen[:, None], held_out.probabilities[rows], fresh.probabilities),
         np.where(seen, held_out.confidence[rows], fresh.confidence),
         np.where(seen, held_out.thresholds[rows], fresh.thresholds),
         [
-            now or (held_out.unfamiliar[row] if row >= 0 else [])
-            for now, row in zip(fresh.unfamiliar, rows, strict=True)
+            now or (held_out.unfamiliar[row] if was_seen else [])
+            for now, row, was_seen in zip(fresh.unfamiliar, rows, seen, strict=True)
         ],
     )
     if model.card.meaning.synthetic and not synthetic:
         verdicts = replace(verdicts, unfamiliar=[[ONLY_SYNTHETIC]] * len(cases))
-    return [
-        replace(answer, reasons=[*answer.reasons, TRAINED_ON_IT]) if was_seen else answer
-        for answer, was_seen in zip(answers(model, verdicts), seen, strict=True)
-    ]
+    made = answers(model, verdicts)
+    for row in np.flatnonzero(seen):
+        made[row] = replace(made[row], reasons=[*made[row].reasons, TRAINED_ON_IT])
+    for row in np.flatnonzero(learned & (verdicts.flags != UNFAMILIAR)):
+        made[row] = replace(made[row], flag=REVIEW, reasons=[LEARNED_IT])
+    return made

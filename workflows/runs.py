@@ -11,20 +11,22 @@ from sqlalchemy import select
 
 from core.calibration.flags import Limits
 from core.cohorts.meaning import Meaning
+from core.cohorts.published import TRAIN
 from core.errors import InputError
 from core.progress import EpochReport, Progress, silent
 from core.recipe import Recipe
+from core.reporting.sentences import duration
 from core.workspace import jobs
 from core.workspace.home import open_workspace
 from core.workspace.names import by_id
 from core.workspace.schema import Epoch, Run, StoredModel
 from workflows.cohorts import CohortInfo, get_cohort, meaning_of
-from workflows.stored_models import unused_model_name
+from workflows.stored_models import HOLDS_ITS_NAME, unused_model_name
 
 
 @dataclass(frozen=True)
 class RunStatus:
-    """`epochs` holds each started fold's reports, in order."""
+    """`epochs` holds each started network's reports, in order."""
 
     id: int
     name: str
@@ -44,20 +46,28 @@ class RunStatus:
 
     @property
     def share_done(self) -> float:
-        return sum(map(len, self.epochs)) / (self.recipe.folds * self.recipe.epochs)
+        return 1 - self.epochs_left / (self.recipe.network_count * self.recipe.epochs)
+
+    @property
+    def epochs_left(self) -> int:
+        """At most: a plateau ends a network's training early."""
+        if self.state == jobs.DONE:
+            return 0
+        in_hand = self.recipe.epochs - len(self.epochs[-1]) if self.epochs else 0
+        return in_hand + (self.recipe.network_count - len(self.epochs)) * self.recipe.epochs
 
     @property
     def seconds_left(self) -> float | None:
         seconds = [report.seconds for fold in self.epochs for report in fold]
-        left = self.recipe.folds * self.recipe.epochs - len(seconds)
-        return left * float(np.median(seconds[-20:])) if seconds else None
+        return self.epochs_left * float(np.median(seconds[-20:])) if seconds else None
 
     @property
     def learning(self) -> str:
         if not self.epochs:
             return ""
         mcc = np.mean([fold[-1].held_out_mcc for fold in self.epochs])
-        return f"Held-out MCC is {mcc:.2f} (0 is chance, 1 is perfect)."
+        watched = "Validation" if self.recipe.is_validated else "Held-out"
+        return f"{watched} MCC is {mcc:.2f} (0 is chance, 1 is perfect)."
 
     @property
     def summary(self) -> str:
@@ -70,11 +80,16 @@ class RunStatus:
             return words.get(self.state, f"Failed. {self.message}")
         if (left := self.seconds_left) is None:
             return "Getting ready."
-        time_left = f"{left / 60:.0f} min" if left > 100 else f"{max(left, 1):.0f} s"
+        recipe = self.recipe
         return (
-            f"Fold {len(self.epochs)} of {self.recipe.folds}, epoch {len(self.epochs[-1])} of "
-            f"{self.recipe.epochs}; about {time_left} left."
+            f"{self.network_noun} {len(self.epochs)} of {recipe.network_count}, epoch "
+            f"{len(self.epochs[-1])} of {recipe.epochs}; "
+            f"{'at most' if recipe.schedule == 'plateau' else 'about'} {duration(left)} left."
         )
+
+    @property
+    def network_noun(self) -> str:
+        return "Fold" if self.recipe.network_count == self.recipe.folds else "Network"
 
 
 @dataclass(frozen=True)
@@ -92,17 +107,28 @@ class Rehearsal:
 
 def start_run(cohort_name: str, name: str, method: str, recipe: Recipe, limits: Limits) -> int:
     """Queue a run. An unfinished one of the same name and settings is resumed instead."""
-    workspace, cohort = open_workspace(), get_cohort(cohort_name)
-    _refuse_too_few(cohort, recipe.folds)
-    settings = {"version_id": cohort.version_id, "recipe": asdict(recipe), "limits": asdict(limits)}
-    with workspace.writing() as session:
-        run = session.scalar(select(Run).where(Run.name == name, Run.state != jobs.DONE))
-        if not run or any(getattr(run, key) != value for key, value in settings.items()):
-            name, case_ids = unused_model_name(session, name), [case.id for case in cohort.cases]
-            run = Run(name=name, method=method, case_ids=case_ids, state=jobs.STOPPED, **settings)
+    cohort = get_cohort(cohort_name)
+    refuse_impossible(cohort, recipe)
+    with open_workspace().writing() as session:
+        run = session.scalar(select(Run).where(Run.name == name, HOLDS_ITS_NAME))
+        settings = run and (run.version_id, Recipe(**run.recipe), Limits(**run.limits))
+        if not run or settings != (cohort.version_id, recipe, limits):
+            run = new_run(cohort, unused_model_name(session, name), method, recipe, limits)
             session.add(run)
     resume_run(run.id)
     return run.id
+
+
+def new_run(cohort: CohortInfo, name: str, method: str, recipe: Recipe, limits: Limits) -> Run:
+    return Run(
+        version_id=cohort.version_id,
+        name=name,
+        method=method,
+        recipe=asdict(recipe),
+        limits=asdict(limits),
+        case_ids=[case.id for case in cohort.cases],
+        state=jobs.STOPPED,
+    )
 
 
 def stop_run(run_id: int) -> None:
@@ -126,7 +152,8 @@ def revive_runs() -> None:
 def list_runs() -> list[tuple[int, str, str]]:
     """Each run's id, name and state, newest first."""
     with open_workspace().reading() as session:
-        rows = session.execute(select(Run.id, Run.name, Run.state).order_by(Run.id.desc()))
+        own = select(Run.id, Run.name, Run.state).where(~Run.is_compared)
+        rows = session.execute(own.order_by(Run.id.desc()))
         return [(run_id, name, state) for run_id, name, state in rows]
 
 
@@ -159,11 +186,12 @@ def rehearsal(run_id: int, fold: int) -> Rehearsal | None:
         rows = [
             (n, weights) for n, weights in session.execute(query.order_by(Epoch.number)) if weights
         ]
-        if not rows or not run.folds:
+        if not rows:
             return None
-        training = [case for case, own in zip(run.case_ids, run.folds, strict=True) if own != fold]
+        case_ids = np.array(run.case_ids)
     weights = np.array([np.frombuffer(percents, np.uint8) for _, percents in rows]) / 100
-    return Rehearsal([number for number, _ in rows], training, weights)
+    trains = weights[0] > 0
+    return Rehearsal([number for number, _ in rows], case_ids[trains].tolist(), weights[:, trains])
 
 
 def wait_for_run(run_id: int, progress: Progress = silent) -> str:
@@ -177,11 +205,25 @@ def wait_for_run(run_id: int, progress: Progress = silent) -> str:
     return status.model
 
 
-def _refuse_too_few(cohort: CohortInfo, folds: int) -> None:
-    patients = Counter(label for label, _ in {(c.label, c.patient_id) for c in cohort.cases})
-    for label, name in enumerate(cohort.meaning.classes):
-        if patients[label] < folds:
+def refuse_impossible(cohort: CohortInfo, recipe: Recipe) -> None:
+    classes = cohort.meaning.classes
+    if recipe.ordinal_weight and len(classes) > 2 and not cohort.meaning.ordered:
+        raise InputError(
+            "The ordinal loss needs the classes in order, and none was declared for "
+            f"{cohort.name}. "
+            "Edit the cohort's classes, from least to most severe (candor cohort classes --order)."
+        )
+    if recipe.split == "published":
+        if not cohort.has_published_split:
+            raise InputError(f"{cohort.name} has no published split. Use the grouped one.")
+        cases, needed, need = [c for c in cohort.cases if c.part == TRAIN], 2, "Training needs"
+    else:
+        cases, needed, need = cohort.cases, recipe.folds, f"{recipe.folds} folds need"
+    patients = Counter(label for label, _ in {(case.label, case.group) for case in cases})
+    noun = "patients" if cohort.has_patient_ids else "unrelated pictures"
+    for label, name in enumerate(classes):
+        if patients[label] < needed:
             raise InputError(
-                f"{folds} folds need at least {folds} patients in each class, and {name} has "
-                f"{patients[label]}. Add patients or use fewer folds."
+                f"{need} at least {needed} {noun} in each class, and {name} has "
+                f"{patients[label]}. Add {noun}, merge classes or use fewer folds."
             )

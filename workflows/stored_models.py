@@ -20,11 +20,13 @@ from core.workspace.names import by_name, first_free, unused_name
 from core.workspace.schema import Run, StoredModel
 
 SHIPPED = ("lung-nodule",)
+HOLDS_ITS_NAME = (Run.state != DONE) & ~Run.is_compared
+"""An unfinished run holds its name for the model it will make."""
 
 
 @dataclass(frozen=True, eq=False)
 class NamedModel:
-    """A shipped model has no `id`, and no cases in the workspace."""
+    """`case_ids` start with those of the held-out rows. A shipped model has none, and no `id`."""
 
     name: str
     model: Model
@@ -56,8 +58,7 @@ def get_model(name: str) -> NamedModel:
 
 
 def taken_model_names(session: Session) -> set[str]:
-    """An unfinished run holds its name for the model it will make."""
-    unfinished = session.scalars(select(Run.name).where(Run.state != DONE))
+    unfinished = session.scalars(select(Run.name).where(HOLDS_ITS_NAME))
     return {*SHIPPED, *unfinished, *session.scalars(select(StoredModel.name))}
 
 
@@ -91,8 +92,14 @@ def set_limits(name: str, limits: Limits) -> str:
             session.add(StoredModel(name=name, file=file, case_ids=[]))
         else:
             by_name(session, StoredModel, name).file = file
+    forget_files()
     workspace.sweep()
     return name
+
+
+def forget_files() -> None:
+    """A model that was read keeps its file open, and Windows cannot delete an open file."""
+    _read.cache_clear()
 
 
 @lru_cache(maxsize=16)

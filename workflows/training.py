@@ -1,140 +1,159 @@
-"""Carrying one run from its cohort to its model, saving enough to resume after any epoch."""
+"""Carrying one run from its cohort to its model."""
 
 from __future__ import annotations
 
 import secrets
-from collections.abc import Callable
-from dataclasses import asdict
-from functools import partial
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
-from safetensors.torch import load, save
-from sqlalchemy import delete, select
-from sqlalchemy.orm import Session
+from safetensors.torch import load_file
+from sqlalchemy import select
 
 from core.bundle import Card, Model, salted
 from core.calibration.flags import Limits
-from core.calibration.held_out import CrossFit, HeldOut
-from core.cohorts.lesion_case import PREPROCESSING_VERSION
+from core.calibration.held_out import CrossFit, Fitted, HeldOut
+from core.cohorts.cases import PREPROCESSING_VERSION, Cases
+from core.cohorts.published import TEST, VALID, leak_of
 from core.cohorts.size_only import size_only_probabilities
-from core.cohorts.splits import assign_folds
+from core.cohorts.splits import Split, assign_folds, published_parts, split_of
 from core.errors import InputError
-from core.progress import EpochReport
 from core.recipe import Recipe
 from core.workspace import jobs
 from core.workspace.files import write_atomically
 from core.workspace.home import Workspace
 from core.workspace.schema import Epoch, Run, StoredModel
-from models.devices import Device, best_device
+from models.devices import best_device
 from models.networks import Tensors
-from models.trainer import Fold, TrainedFold, train_fold
-from workflows.cohorts import case_arrays, case_infos, meaning_of
+from models.scoring import ensemble_scores
+from models.trainer import Fold, TrainedFold
+from workflows.audits import cohort_findings
+from workflows.checkpoints import active_run, train_or_load
+from workflows.cohorts import case_arrays, cohort_version
+from workflows.imagenet import WEIGHTS
 from workflows.stored_models import write_model_file
 
 
-class Stopped(Exception):
-    """The user stopped or deleted the run."""
-
-
 def train_run(workspace: Workspace, run_id: int) -> None:
-    device = best_device()
+    with workspace.reading() as session:
+        run = active_run(session, run_id)
+        case_ids, stored_folds, recipe = run.case_ids, run.folds, Recipe(**run.recipe)
+    device = best_device(is_large=recipe.is_resnet)
+    cases, cohort = case_arrays(case_ids), cohort_version(run.version_id)
+    labels = np.array([case.label for case in cohort.cases])
+    patients = np.unique([case.group for case in cohort.cases], return_inverse=True)[1]
+    sizes_mm = cases.long_axis_mm if cohort.task == "lesion" else None
+    if stored_folds:
+        folds = np.array(stored_folds)
+    elif recipe.split == "published":
+        folds = published_parts(np.array([case.part for case in cohort.cases]), labels, patients)
+    else:
+        folds = assign_folds(labels, patients, sizes_mm, folds=recipe.folds, seed=recipe.seed)
     with workspace.writing() as session:
-        run = _active(session, run_id)
-        run.state, run.device = jobs.RUNNING, str(device)
-        case_ids, stored_folds = run.case_ids, run.folds
-    recipe, limits, meaning = Recipe(**run.recipe), Limits(**run.limits), meaning_of(run.version)
-    cases, infos = case_arrays(case_ids), case_infos(case_ids)
-    labels = np.array([infos[case_id].label for case_id in case_ids])
-    patients = np.unique([infos[case_id].patient_id for case_id in case_ids], return_inverse=True)[
-        1
-    ]
-    folds = np.array(
-        stored_folds
-        or assign_folds(labels, patients, cases.long_axis_mm, folds=recipe.folds, seed=recipe.seed)
-    )
-    with workspace.writing() as session:
-        _active(session, run_id).folds = folds.tolist()
+        run = active_run(session, run_id)
+        run.state, run.device, run.folds = jobs.RUNNING, str(device), folds.tolist()
 
-    class_count = len(meaning.classes)
-    logits, confidence_logits = np.zeros((len(labels), class_count)), np.zeros(len(labels))
-    weights: dict[str, np.ndarray] = {}
-    for number in range(recipe.folds):
-        fold = Fold(number, cases, labels, patients, folds == number, class_count)
-        trained = _train_or_load(workspace, run_id, fold, recipe, device)
-        logits[fold.held_out], confidence_logits[fold.held_out] = (
-            trained.logits,
-            trained.confidence_logits,
+    fold_count, class_count = recipe.network_count // recipe.members, len(cohort.meaning.classes)
+    splits = [split_of(fold, folds, labels, patients, recipe) for fold in range(fold_count)]
+    first = Fold(0, cases, labels, patients, splits[0], class_count, _imagenet(recipe))
+    trained = [
+        train_or_load(
+            workspace, run, replace(first, number=n, split=splits[n // recipe.members]), device
         )
-        weights |= {f"{number}/{name}": value.numpy() for name, value in trained.weights.items()}
+        for n in range(recipe.network_count)
+    ]
+    salt = secrets.token_hex(16)
+    scored = _scored(trained, splits, first, folds, sizes_mm, salt)
+    held_out, fitted, leak, order = scored, None, None, np.arange(len(labels))
+    if recipe.split == "published":
+        held_out, training = scored[folds == TEST], scored[splits[0].training]
+        fitted = Fitted(scored[folds == VALID], training.traits, training.digests)
+        leak, order = leak_of(folds, patients), (folds != TEST).argsort(kind="stable")
+
+    limits, may_pass = Limits(**run.limits), not (leak and leak.is_serious)
+    fit = CrossFit(
+        held_out,
+        cohort.meaning.disease,
+        limits,
+        recipe.confidence_head,
+        task=cohort.task,
+        fitted=fitted,
+        may_pass=may_pass,
+    )
+    with workspace.reading() as session:
+        reports = session.scalars(select(Epoch.report).filter_by(run_id=run_id))
+        training_seconds = sum(report["seconds"] for report in reports)
+    scored_count = sum(split.held_out.sum() for split in splits)
+    card = Card(
+        task=cohort.task,
+        preprocessing_version=PREPROCESSING_VERSION,
+        picture_format=cohort.picture_format,
+        meaning=cohort.meaning,
+        method=run.method,
+        recipe=recipe,
+        limits=limits,
+        judge=fit.judge,
+        leak=leak,
+        shortcuts=tuple(
+            found.fact for found in cohort_findings(cohort) if found.kind == "shortcut"
+        ),
+        device=device.name,
+        training_seconds=training_seconds,
+        scoring_ms_a_case=1000 * sum(net.scoring_seconds for net in trained) / scored_count,
+        salt=salt,
+    )
+    weights = {
+        f"{number}/{name}": value.numpy()
+        for number, network in enumerate(trained)
+        for name, value in network.weights.items()
+    }
+    _finish(
+        workspace, run, Model(card, held_out, weights, fitted), np.array(case_ids)[order].tolist()
+    )
+
+
+def _imagenet(recipe: Recipe) -> Tensors | None:
+    if recipe.pretraining != "imagenet":
+        return None
+    if not (path := (weights := WEIGHTS[recipe.network]).find()):
+        raise InputError(f"{weights.title}'s weights are missing. {weights.offline_path}")
+    return load_file(path)
+
+
+def _scored(
+    trained: list[TrainedFold],
+    splits: list[Split],
+    data: Fold,
+    folds: np.ndarray,
+    sizes_mm: np.ndarray | None,
+    salt: str,
+) -> HeldOut:
+    """A row for every case; that of a case that no fold held out has zeros for its outputs."""
+    cases: Cases = data.cases
+    logits, network_logits = np.zeros((2, len(cases), data.class_count))
+    confidence_logits, members = np.zeros(len(cases)), len(trained) // len(splits)
+    for fold, rows in enumerate(split.held_out for split in splits):
+        own = [network.scores for network in trained[fold * members : (fold + 1) * members]]
+        logits[rows], confidence_logits[rows], network_logits[rows] = ensemble_scores(own)
     if not np.isfinite(logits).all():
         raise InputError("Training diverged. Start a new run with a lower learning rate.")
-
-    salt = secrets.token_hex(16)
-    size_probabilities = size_only_probabilities(cases.long_axis_mm, labels, folds, class_count)
-    held_out = HeldOut(
-        logits,
-        confidence_logits,
-        cases.traits,
-        labels,
-        patients,
-        folds,
-        size_probabilities,
-        salted(cases.digests, salt),
+    digests = salted(cases.digests, salt)
+    scored = HeldOut(
+        logits, confidence_logits, cases.traits, data.labels, data.patients, folds, None, digests
     )
-    judge = CrossFit(held_out, meaning.disease, limits, recipe.confidence_head).judge
+    if sizes_mm is None:
+        return scored
+    by_size = size_only_probabilities(sizes_mm, data.labels, splits, data.class_count)
+    return replace(scored, size_probabilities=by_size, network_logits=network_logits)
+
+
+def _finish(workspace: Workspace, run: Run, model: Model, case_ids: list[int]) -> None:
     with workspace.writing() as session:
-        run = _active(session, run_id)
-        reports = session.scalars(select(Epoch.report).filter_by(run_id=run_id))
-        card = Card(
-            preprocessing_version=PREPROCESSING_VERSION,
-            meaning=meaning,
-            method=run.method,
-            recipe=recipe,
-            limits=limits,
-            judge=judge,
-            device=device.name,
-            training_seconds=sum(report["seconds"] for report in reports),
-            salt=salt,
-        )
-        file = write_model_file(workspace, Model(card, held_out, weights))
-        session.add(StoredModel(run_id=run_id, name=run.name, file=file, case_ids=case_ids))
+        run = active_run(session, run.id)
+        if run.is_compared:
+            write_atomically(workspace.run_outputs(run.id), model.to_bytes())
+        else:
+            file = write_model_file(workspace, model)
+            session.add(StoredModel(run_id=run.id, name=run.name, file=file, case_ids=case_ids))
         run.state = jobs.DONE
-    for path in workspace.run_folder(run_id).glob("*.safetensors"):
+    for path in workspace.run_folder(run.id).glob("fold-*.safetensors"):
         path.unlink()
-
-
-def _train_or_load(
-    workspace: Workspace, run_id: int, fold: Fold, recipe: Recipe, device: Device
-) -> TrainedFold:
-    """A finished fold resumes from its last checkpoint too, and then has only to be scored."""
-    path = workspace.run_folder(run_id) / f"fold-{fold.number}.safetensors"
-    checkpoint = load(path.read_bytes()) if path.exists() else None
-    return train_fold(
-        fold, recipe, device, partial(_record, workspace, run_id, fold.number, path), checkpoint
-    )
-
-
-def _record(
-    workspace: Workspace,
-    run_id: int,
-    fold: int,
-    path: Path,
-    report: EpochReport,
-    weights: np.ndarray | None,
-    checkpoint: Callable[[], Tensors],
-) -> None:
-    percents = None if weights is None else np.rint(weights * 100).astype(np.uint8).tobytes()
-    place = {"run_id": run_id, "fold": fold, "number": report.epoch}
-    with workspace.writing() as session:
-        run = _active(session, run_id)
-        run.state, run.launches = jobs.RUNNING, 0
-        session.execute(delete(Epoch).filter_by(**place))  # Killed before its checkpoint was saved.
-        session.add(Epoch(**place, report=asdict(report), weights=percents))
-    write_atomically(path, save(checkpoint()))
-
-
-def _active(session: Session, run_id: int) -> Run:
-    if not (run := session.get(Run, run_id)) or run.state not in jobs.ACTIVE:
-        raise Stopped
-    return run

@@ -17,7 +17,9 @@ from core.workspace.schema import Run
 def work(workspace: Workspace, run_id: int) -> None:
     if not _wait_for_turn(workspace, run_id):
         return
-    from workflows.training import Stopped, train_run  # Torch is loaded only when it is needed.
+    jobs.revive(workspace)  # The run behind this one.
+    from workflows.checkpoints import Stopped  # Torch is loaded only when it is needed.
+    from workflows.training import train_run
 
     try:
         with FileLock(workspace.home / "training.lock"):  # A stopped run may still be winding down.

@@ -8,14 +8,15 @@ import numpy as np
 
 from core.calibration.flags import CONFIDENT
 from core.calibration.held_out import HeldOut
-from core.calibration.intervals import Estimate, calibration_noise, estimates, rate_estimate
-from core.calibration.judge import Verdicts
-from core.calibration.metrics import (
-    Predictions,
-    weighted_auc,
-    weighted_metrics,
-    weighted_spearman,
+from core.calibration.intervals import (
+    Estimate,
+    Statistics,
+    calibration_noise,
+    estimates,
+    rate_estimate,
 )
+from core.calibration.judge import Verdicts
+from core.calibration.metrics import Predictions, RankCorrelation, Ranking, weighted_metrics
 
 
 @dataclass(frozen=True)
@@ -39,16 +40,13 @@ def evaluate(
     baselines: dict[str, np.ndarray] | None = None,
 ) -> Evaluation:
     """`baselines` gives other probabilities for the same cases, to set beside the model's."""
-    patients, right = predictions.patients, ~predictions.wrong
+    patients, confidence = (
+        predictions.patients,
+        confidence_statistics(predictions, confidence_logits),
+    )
 
     def statistics(weights: np.ndarray) -> dict[str, np.ndarray]:
-        figures = weighted_metrics(predictions, weights)
-        figures["error_auc_top"] = weighted_auc(predictions.top_probability, right, weights)
-        if confidence_logits is not None:
-            figures["error_auc_learned"] = weighted_auc(confidence_logits, right, weights)
-            true_probability = predictions.true_probability
-            figures["spearman"] = weighted_spearman(confidence_logits, true_probability, weights)
-        return figures
+        return weighted_metrics(predictions, weights) | confidence(weights)
 
     figures = estimates(statistics, patients) | _rates_at_their_ends(predictions)
     return Evaluation(
@@ -63,11 +61,22 @@ def evaluate(
     )
 
 
+def confidence_statistics(predictions: Predictions, learned: np.ndarray | None) -> Statistics:
+    """How well the top probability, and any learned confidence, follow being right."""
+    scores = {"error_auc_top": predictions.top_probability, "error_auc_learned": learned}
+    rankings = {n: Ranking(-s, predictions.wrong) for n, s in scores.items() if s is not None}
+    statistics = {name: ranking.auc for name, ranking in rankings.items()}
+    if learned is not None:
+        statistics["spearman"] = RankCorrelation(learned, predictions.true_probability).spearman
+    return lambda weights: {name: statistic(weights) for name, statistic in statistics.items()}
+
+
 def free_baselines(held_out: HeldOut) -> dict[str, np.ndarray]:
     """What costs nothing: the class mix, and the lesion's size."""
     counts = np.bincount(held_out.labels, minlength=held_out.logits.shape[1])
     class_mix = np.tile(counts / counts.sum(), (len(held_out.labels), 1))
-    return {"commonest_class": class_mix, "size_only": held_out.size_probabilities}
+    size = held_out.size_probabilities
+    return {"commonest_class": class_mix} | ({} if size is None else {"size_only": size})
 
 
 def _flag_figures(predictions: Predictions, verdicts: Verdicts) -> dict[str, Estimate]:
@@ -95,7 +104,7 @@ def _rates_at_their_ends(predictions: Predictions) -> dict[str, Estimate]:
     return {
         name: rate_estimate(happened[among], predictions.patients[among])
         for name, (happened, among) in rates.items()
-        if len(np.unique(happened[among])) == 1
+        if len(np.unique(happened[among])) == 1 and (name == "accuracy" or predictions.disease)
     }
 
 

@@ -1,4 +1,4 @@
-"""Plain checks that a lesion is of the kind a model was trained on."""
+"""Plain checks that a case is of the kind a model was trained on."""
 
 from __future__ import annotations
 
@@ -15,15 +15,16 @@ class _Check:
     unit: str
     factor: float = 1.0
     margin: float = 0.0
+    digits: int = 0
 
 
 _CHECKS = {
-    "long_axis_mm": _Check("Its long axis is", "mm", factor=1.3),
+    "long_axis_mm": _Check("Its long axis is", "mm", factor=1.3, digits=1),
     "median_hu": _Check("Its density is", "HU", margin=50),
     "surrounding_hu": _Check("The tissue around it measures", "HU", margin=150),
     "contrast_hu": _Check("Its contrast with its surroundings is", "HU", factor=1.5, margin=5),
-    "slice_mm": _Check("The slice spacing is", "mm", factor=1.3),
-    "pixel_mm": _Check("The pixel size is", "mm", factor=1.3),
+    "slice_mm": _Check("The slice spacing is", "mm", factor=1.3, digits=1),
+    "pixel_mm": _Check("The pixel size is", "mm", factor=1.3, digits=1),
 }
 CUT_OFF = "It reaches the edge of the scan, so a part of it may be missing."
 _NEVER_FAMILIAR = {
@@ -31,29 +32,39 @@ _NEVER_FAMILIAR = {
     "is_in_room_air": "It borders the air outside the patient.",
 }
 TRAITS = (*_CHECKS, *_NEVER_FAMILIAR)
-"""The columns of a case's traits."""
+"""The columns of a lesion's traits."""
+
+_PICTURE_CHECKS = {
+    "brightness": _Check("Its mean brightness is", "of 255", margin=10),
+    "contrast": _Check("Its contrast is", "grey levels", factor=1.2),
+    "grain": _Check("Neighbouring pixels differ by", "percent of its contrast", 1.3, digits=1),
+    "colour": _Check("Its colours differ from grey by", "of 255", factor=1.2, margin=3),
+    "aspect": _Check("Its width is", "times its height", factor=1.15, digits=2),
+    "side_px": _Check("Its shorter side gives the model", "pixels", factor=1.3),
+}
+PICTURE_TRAITS = tuple(_PICTURE_CHECKS)
+_BY_TASK = {"lesion": (_CHECKS, TRAITS), "image": (_PICTURE_CHECKS, PICTURE_TRAITS)}
 
 Ranges = dict[str, tuple[float, float]]
 
 
-def familiar_ranges(traits: np.ndarray) -> Ranges:
+def familiar_ranges(traits: np.ndarray, task: str = "lesion") -> Ranges:
     """Each trait's range in training, less the most extreme thousandth at either end."""
     lows = np.quantile(traits, 0.001, axis=0, method="lower").tolist()
     highs = np.quantile(traits, 0.999, axis=0, method="higher").tolist()
-    return dict(zip(_CHECKS, zip(lows, highs, strict=True), strict=False))
+    return dict(zip(_BY_TASK[task][0], zip(lows, highs, strict=True), strict=False))
 
 
-def unfamiliar_reasons(traits: np.ndarray, ranges: Ranges) -> list[list[str]]:
+def unfamiliar_reasons(traits: np.ndarray, ranges: Ranges, task: str = "lesion") -> list[list[str]]:
     """For each case, why it lies outside the ranges, in words; empty when it lies within."""
-    reasons = [
-        [reason for name, reason in _NEVER_FAMILIAR.items() if case[TRAITS.index(name)]]
-        for case in traits
-    ]
+    checks, columns = _BY_TASK[task]
+    never = {columns.index(name): why for name, why in _NEVER_FAMILIAR.items() if name in columns}
+    reasons = [[why for column, why in never.items() if case[column]] for case in traits]
     for name, (low, high) in ranges.items():
-        check, values = _CHECKS[name], traits[:, TRAITS.index(name)]
+        check, values = checks[name], traits[:, columns.index(name)]
         least = min(low / check.factor, low * check.factor) - check.margin
         most = max(high / check.factor, high * check.factor) + check.margin
-        digits = 0 if check.unit == "HU" else 1
+        digits = check.digits
         for case in np.flatnonzero(~((values >= least) & (values <= most))):
             reasons[case].append(
                 f"{check.subject} {values[case]:.{digits}f} {check.unit}; the model was trained "

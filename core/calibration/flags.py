@@ -59,7 +59,8 @@ def risk_bounds(held_out: Predictions, confidence: np.ndarray) -> RiskBounds:
         for passed in confidence >= thresholds[:, None]
     ]
     events, trials = np.array(counts).T
-    return RiskBounds(thresholds, *upper_bound(events, trials, BOUND_LEVEL))
+    error, missed_disease = upper_bound(events, trials, BOUND_LEVEL)
+    return RiskBounds(thresholds, error, missed_disease * bool(len(held_out.disease)))
 
 
 def cases_needed(limit: float) -> int:

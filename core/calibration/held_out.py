@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
+from typing import Any
 
 import numpy as np
 
+from core.calibration.familiarity import familiar_ranges
 from core.calibration.flags import LOOSEST_LIMIT, USEFUL_SHARE, Limits, RiskBounds
 from core.calibration.judge import Judge, Outputs, Verdicts, fit_judge
 
@@ -16,8 +18,9 @@ from core.calibration.judge import Judge, Outputs, Verdicts, fit_judge
 class HeldOut:
     """One row a training case, scored by the fold network that did not train on it.
 
-    `patients` are anonymous numbers. `size_probabilities` come from the long axis alone, in the
-    same folds. `digests` are salted: they recognise a case that is shown again, and reveal nothing.
+    `patients` are anonymous numbers. `digests` are salted: they recognise a case that is shown
+    again, and reveal nothing. Lesions also have `size_probabilities`, from the long axis alone in
+    the same folds, and `network_logits`, from the network without the measurements.
     """
 
     logits: np.ndarray
@@ -26,35 +29,66 @@ class HeldOut:
     labels: np.ndarray
     patients: np.ndarray
     folds: np.ndarray
-    size_probabilities: np.ndarray
+    size_probabilities: np.ndarray | None
     digests: np.ndarray
+    network_logits: np.ndarray | None = None
+
+    def __getitem__(self, rows: np.ndarray) -> HeldOut:
+        columns: dict[str, Any] = {n: a if a is None else a[rows] for n, a in vars(self).items()}
+        return HeldOut(**columns)
 
     @property
     def outputs(self) -> Outputs:
         return Outputs(self.logits, self.confidence_logits, self.traits)
 
 
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """Of a published split: the validation part, which calibrates, and traces of the training."""
+
+    validation: HeldOut
+    training_traits: np.ndarray
+    training_digests: np.ndarray
+
+
 class CrossFit:
-    """Each fold is calibrated and flagged on the other folds; `judge`, for new cases, on all."""
+    """Each fold is calibrated and flagged on the other folds; `judge`, for new cases, on all.
+
+    A published split has one fold, its test part, and one judge, fitted on its validation part.
+    """
 
     def __init__(
-        self, held_out: HeldOut, disease: Sequence[int], limits: Limits, has_confidence_head: bool
+        self,
+        held_out: HeldOut,
+        disease: Sequence[int],
+        limits: Limits,
+        has_confidence_head: bool,
+        *,
+        task: str = "lesion",
+        fitted: Fitted | None = None,
+        may_pass: bool = True,
     ) -> None:
-        def fit(rows: np.ndarray) -> tuple[Judge, RiskBounds]:
-            return fit_judge(
-                held_out.outputs[rows],
-                held_out.labels[rows],
-                held_out.patients[rows],
+        def fit(cases: HeldOut) -> tuple[Judge, RiskBounds]:
+            judge, bounds = fit_judge(
+                cases.outputs,
+                cases.labels,
+                cases.patients,
                 disease=disease,
                 limits=limits,
                 has_confidence_head=has_confidence_head,
+                task=task,
             )
+            if fitted:
+                traits = np.r_[fitted.training_traits, cases.traits]
+                judge = replace(judge, familiar=familiar_ranges(traits, task))
+            return judge if may_pass else replace(judge, threshold=None), bounds
 
-        self.judge, self._pooled_bounds = fit(np.arange(len(held_out.labels)))
+        pooled = fit(fitted.validation if fitted else held_out)
+        (self.judge, self._pooled_bounds), self._may_pass = pooled, may_pass
         self._folds: list[tuple[np.ndarray, RiskBounds]] = []
         parts = []
         for fold in np.unique(held_out.folds):
-            judge, bounds = fit(held_out.folds != fold)
+            judge, bounds = pooled if fitted else fit(held_out[held_out.folds != fold])
             # If the whole cannot keep the limits, a fold passes only by holding the errors itself.
             if self.judge.threshold is None:
                 judge = replace(judge, threshold=None)
@@ -71,7 +105,7 @@ class CrossFit:
 
     def passing_share(self, limits: Limits) -> float:
         """The share of held-out cases that would pass; none if a new case never could."""
-        if self._pooled_bounds.threshold(limits) is None:
+        if not self._may_pass or self._pooled_bounds.threshold(limits) is None:
             return 0.0
         passing = [sure >= (bounds.threshold(limits) or np.inf) for sure, bounds in self._folds]
         return float(np.concatenate(passing).mean())

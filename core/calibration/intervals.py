@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betaincinv
 
-from core.calibration.metrics import calibration_errors
+from core.calibration.metrics import BINS, bin_of, calibration_errors, members
 
 RESAMPLES = 2000
 _CHUNK_CELLS = 250_000
@@ -45,16 +45,16 @@ def estimates(
     statistics: Statistics, patients: np.ndarray, resamples: int = RESAMPLES
 ) -> dict[str, Estimate]:
     values = statistics(np.ones((len(patients), 1)))
-    found = {}
-    for name, draws in resample_patients(statistics, patients, resamples).items():
-        value = float(values[name][0])
-        if np.isnan(value):
-            found[name] = Estimate(None, None, None)
-        else:
-            low, high = np.nanquantile(np.r_[draws, value], [0.025, 0.975]).tolist()
-            # Resampling inflates ECE and MCE, so their percentiles can miss the figure itself.
-            found[name] = Estimate(value, min(low, value), max(high, value))
-    return found
+    draws = resample_patients(statistics, patients, resamples)
+    return {name: estimate(float(values[name][0]), draws[name]) for name in values}
+
+
+def estimate(value: float, draws: np.ndarray) -> Estimate:
+    if np.isnan(value):
+        return Estimate(None, None, None)
+    low, high = np.nanquantile(np.r_[draws, value], [0.025, 0.975]).tolist()
+    # Resampling inflates ECE and MCE, so their percentiles can miss the figure itself.
+    return Estimate(value, min(low, value), max(high, value))
 
 
 def upper_bound(events: np.ndarray | float, trials: np.ndarray | float, level: float) -> np.ndarray:
@@ -85,11 +85,10 @@ def rate_estimate(happened: np.ndarray, patients: np.ndarray) -> Estimate:
 
 def calibration_noise(stated: np.ndarray) -> dict[str, tuple[float, float]]:
     """The 5th and 95th percentiles of ECE and MCE if every stated probability were right."""
-    random, once = np.random.default_rng(0), np.ones((len(stated), 1))
-    parts = [
-        calibration_errors(stated, random.random((len(stated), size)) < stated[:, None], once)
-        for size in _chunks(1000, len(stated))
-    ]
+    random, bins, stated = np.random.default_rng(0), members(bin_of(stated), BINS), stated[:, None]
+    outcomes = (random.random((len(stated), size)) < stated for size in _chunks(1000, len(stated)))
+    counts = bins @ np.ones_like(stated)
+    parts = [calibration_errors(bins @ (happened - stated), counts) for happened in outcomes]
     low, high = np.quantile(np.concatenate(parts, axis=1), [0.05, 0.95], axis=1).tolist()
     return {"ece": (low[0], high[0]), "mce": (low[1], high[1])}
 

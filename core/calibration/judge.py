@@ -54,13 +54,14 @@ class Judge:
     learned_confidence: Calibration | None
     threshold: float | None
     familiar: Ranges
+    task: str = "lesion"
 
     def verdicts(self, outputs: Outputs) -> Verdicts:
         return Verdicts(
             self.calibration.probabilities(outputs.logits),
             self.confidence(outputs),
             np.full(len(outputs.logits), np.inf if self.threshold is None else self.threshold),
-            unfamiliar_reasons(outputs.traits, self.familiar),
+            unfamiliar_reasons(outputs.traits, self.familiar, self.task),
         )
 
     def confidence(self, outputs: Outputs) -> np.ndarray:
@@ -77,6 +78,7 @@ def fit_judge(
     disease: Sequence[int],
     limits: Limits,
     has_confidence_head: bool,
+    task: str = "lesion",
 ) -> tuple[Judge, RiskBounds]:
     """Fit on held-out outputs. The bounds say what any other limits would let pass."""
     calibration = fit_calibration(outputs.logits, labels)
@@ -86,7 +88,7 @@ def fit_judge(
     learned = None
     if has_confidence_head and auc(outputs.confidence_logits, right) > to_beat:
         learned = fit_calibration(_wrong_or_right(outputs), right.astype(int))
-    judge = Judge(calibration, learned, None, familiar_ranges(outputs.traits))
+    judge = Judge(calibration, learned, None, familiar_ranges(outputs.traits, task), task)
     bounds = risk_bounds(predictions, judge.confidence(outputs))
     return replace(judge, threshold=bounds.threshold(limits)), bounds
 

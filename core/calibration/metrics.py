@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -50,31 +51,43 @@ class Predictions:
             self.probabilities[rows], self.labels[rows], self.patients[rows], self.disease
         )
 
+    @cached_property
+    def tallies(self) -> _Tallies:
+        return _Tallies(self)
+
+
+class _Tallies:
+    """All that the metrics need of the cases, worked out once for any number of resamples."""
+
+    def __init__(self, predictions: Predictions) -> None:
+        p, labels, right = predictions.probabilities, predictions.labels, ~predictions.wrong
+        count, true, top = p.shape[1], predictions.true_probability, predictions.top_probability
+        # With two classes, the Brier score is the familiar one, of a single probability.
+        squared_error = ((p**2).sum(axis=1) - 2 * true + 1) / (1 + (count == 2))
+        surprise = -np.log(true.clip(SMALLEST_PROBABILITY))
+        self.sums = np.array([np.ones(len(p)), right, squared_error, surprise], float)
+        self.outcomes = members(2 * predictions.diseased + predictions.called_diseased, 4)
+        self.truth, self.calls = members(labels, count), members(predictions.predicted, count)
+        self.bins = members(bin_of(top), BINS)
+        self.gaps = members(bin_of(top), BINS, right - top)
+        scored = [1] if count == 2 else np.unique(labels).tolist()
+        self.rankings = [Ranking(p[:, k], labels == k) for k in scored]
+
 
 def weighted_metrics(predictions: Predictions, weights: np.ndarray) -> dict[str, np.ndarray]:
     """One value of each metric for each column of `weights` (case, resample); NaN if undefined."""
-    p, labels = predictions.probabilities, predictions.labels
-    class_count = p.shape[1]
-    # With two classes, the Brier score is the familiar one, of a single probability.
-    squared_error = ((p - np.eye(class_count)[labels]) ** 2).sum(axis=1) / (1 + (class_count == 2))
-    surprise = -np.log(predictions.true_probability.clip(SMALLEST_PROBABILITY))
-    total = weights.sum(axis=0)
-    correct = ~predictions.wrong @ weights
-    sick, called = predictions.diseased, predictions.called_diseased
-    tn, fp, fn, tp = sum_by(2 * sick + called, 4, weights)
-    truth, calls = (
-        sum_by(labels, class_count, weights),
-        sum_by(predictions.predicted, class_count, weights),
-    )
+    tallies = predictions.tallies
+    total, correct, squared_error, surprise = tallies.sums @ weights
+    tn, fp, fn, tp = tallies.outcomes @ weights * (1 if len(predictions.disease) else 0)
+    truth, calls = tallies.truth @ weights, tallies.calls @ weights
     mcc_scale = np.sqrt((total**2 - (truth**2).sum(axis=0)) * (total**2 - (calls**2).sum(axis=0)))
-    scored = [1] if class_count == 2 else np.unique(labels).tolist()
-    aucs = np.array([weighted_auc(p[:, k], labels == k, weights) for k in scored])
-    ece, mce = calibration_errors(predictions.top_probability, ~predictions.wrong[:, None], weights)
+    aucs = np.array([ranking.auc(weights) for ranking in tallies.rankings])
+    ece, mce = calibration_errors(tallies.gaps @ weights, tallies.bins @ weights)
     return {
         "accuracy": correct / total,
         "auc": ratio(np.nansum(aucs, axis=0), np.isfinite(aucs).sum(axis=0)),
-        "brier": squared_error @ weights / total,
-        "nll": surprise @ weights / total,
+        "brier": squared_error / total,
+        "nll": surprise / total,
         "ece": ece,
         "mce": mce,
         "f1": ratio(2 * tp, 2 * tp + fp + fn),
@@ -91,52 +104,59 @@ def metrics(predictions: Predictions) -> dict[str, float]:
     return {name: float(value[0]) for name, value in weighted_metrics(predictions, once).items()}
 
 
-def weighted_auc(scores: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    levels, level = np.unique(scores, return_inverse=True)
-    positives = sum_by(level, len(levels), weights, positive)
-    negatives = sum_by(level, len(levels), weights, ~positive)
-    wins = np.einsum("ij,ij->j", positives, negatives.cumsum(axis=0) - negatives / 2)
-    return ratio(wins, positives.sum(axis=0) * negatives.sum(axis=0))
+class Ranking:
+    """Only the order of negatives among the positives matters, so they are pooled between them."""
+
+    def __init__(self, scores: np.ndarray, positive: np.ndarray) -> None:
+        levels = np.unique(scores[positive])
+        place = levels.searchsorted(scores, "left") + levels.searchsorted(scores, "right")
+        self._positives = members(place // 2, len(levels) + 1, positive)[:-1]
+        self._negatives = members(place, 2 * len(levels) + 1, ~positive)
+
+    def auc(self, weights: np.ndarray) -> np.ndarray:
+        positives, negatives = self._positives @ weights, self._negatives @ weights
+        tied = negatives[1::2]
+        beaten = (negatives[:-1:2] + tied).cumsum(axis=0) - tied / 2
+        pairs = positives.sum(axis=0) * negatives.sum(axis=0)
+        return ratio(np.einsum("ij,ij->j", positives, beaten), pairs)
 
 
 def auc(scores: np.ndarray, positive: np.ndarray) -> float:
-    return float(weighted_auc(scores, positive, np.ones((len(scores), 1)))[0])
+    return float(Ranking(scores, positive).auc(np.ones((len(scores), 1)))[0])
 
 
-def weighted_spearman(first: np.ndarray, second: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    def centred_ranks(values: np.ndarray) -> np.ndarray:
-        levels, level = np.unique(values, return_inverse=True)
-        counts = sum_by(level, len(levels), weights)
-        return np.asarray((counts.cumsum(axis=0) - counts / 2 - counts.sum(axis=0) / 2)[level])
+class RankCorrelation:
+    def __init__(self, first: np.ndarray, second: np.ndarray) -> None:
+        levels = [np.unique(values, return_inverse=True)[1] for values in (first, second)]
+        self._levels = [(level, members(level, level.max() + 1)) for level in levels]
 
-    a, b = centred_ranks(first), centred_ranks(second)
-    ab, aa, bb = (np.einsum("ij,ij,ij->j", weights, u, v) for u, v in ((a, b), (a, a), (b, b)))
-    return ratio(ab, np.sqrt(aa * bb))
+    def spearman(self, weights: np.ndarray) -> np.ndarray:
+        def centred_ranks(level: np.ndarray, member: sparse.csr_array) -> np.ndarray:
+            counts = member @ weights
+            return np.asarray((counts.cumsum(axis=0) - counts / 2 - counts.sum(axis=0) / 2)[level])
+
+        a, b = (centred_ranks(*own) for own in self._levels)
+        ab, aa, bb = (np.einsum("ij,ij,ij->j", weights, u, v) for u, v in ((a, b), (a, a), (b, b)))
+        return ratio(ab, np.sqrt(aa * bb))
 
 
 def bin_of(probability: np.ndarray) -> np.ndarray:
     return np.asarray(np.minimum((probability * BINS).astype(int), BINS - 1))
 
 
-def calibration_errors(
-    stated: np.ndarray, happened: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """ECE and MCE. `happened` and `weights` are (case, draw), and either may have one column."""
-    bins = bin_of(stated)
-    counts = sum_by(bins, BINS, weights)
-    gaps = np.abs(sum_by(bins, BINS, weights * happened) - sum_by(bins, BINS, weights, stated))
+def calibration_errors(gaps: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """ECE and MCE, from each (bin, draw)'s sum of outcome less probability, and its count."""
+    gaps = np.abs(gaps)
     return gaps.sum(axis=0) / counts.sum(axis=0), np.nan_to_num(ratio(gaps, counts)).max(axis=0)
 
 
-def sum_by(
-    groups: np.ndarray, group_count: int, weights: np.ndarray, values: np.ndarray | None = None
-) -> np.ndarray:
-    """The (group, resample) sums of weight, or of weight times value."""
+def members(
+    groups: np.ndarray, group_count: int, values: np.ndarray | None = None
+) -> sparse.csr_array:
+    """Times (case, resample) weights, this gives each group's sum of weight, or weight by value."""
     entries = np.ones(len(groups)) if values is None else values.astype(float)
-    member = sparse.csr_array(
-        (entries, (groups, np.arange(len(groups)))), (group_count, len(groups))
-    )
-    return np.asarray(member @ weights)
+    cases = np.flatnonzero(entries)
+    return sparse.csr_array((entries[cases], (groups[cases], cases)), (group_count, len(groups)))
 
 
 def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax, softmax
 
 TEMPERATURE_BOUNDS = (0.1, 50.0)
@@ -25,6 +25,17 @@ class Calibration:
     @property
     def hit_bound(self) -> bool:
         return bool(np.isclose(self.temperature, TEMPERATURE_BOUNDS, rtol=1e-2).any())
+
+
+def fit_temperature(logits: np.ndarray, labels: np.ndarray) -> Calibration:
+    """A temperature alone, with the least log loss, as the calibration paper fits it."""
+    rows = np.arange(len(labels))
+
+    def loss(log_temperature: float) -> float:
+        return -log_softmax(logits / np.exp(log_temperature), axis=1)[rows, labels].mean()
+
+    best = minimize_scalar(loss, bounds=np.log(TEMPERATURE_BOUNDS)).x
+    return Calibration(float(np.exp(min(0.0, best, key=loss))), (0.0,) * logits.shape[1])
 
 
 def fit_calibration(logits: np.ndarray, labels: np.ndarray) -> Calibration:

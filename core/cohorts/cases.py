@@ -8,6 +8,9 @@ import numpy as np
 
 from core.calibration.familiarity import TRAITS
 
+PREPROCESSING_VERSION = 1
+"""Of `lesion_case` and `picture_case`."""
+
 
 @dataclass(frozen=True, eq=False)
 class Cases:

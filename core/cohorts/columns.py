@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from core.cohorts.published import part_named
 from core.cohorts.tables import Table, header_key, is_table, read_tables
 from core.errors import InputError
 from core.imaging.sources import list_files
@@ -15,11 +16,12 @@ _USUAL_NAMES = {
     "label": "label class outcome diagnosis target malignant malignancy histology pathology "
     "result category truth groundtruth status",
     "scan": "scan image ct volume scanpath imagepath ctpath scanfile imagefile ctfile img imgpath "
-    "dicom dicomfolder dicomdir nifti path file filename filepath folder",
+    "dicom dicomfolder dicomdir nifti path file filename filepath folder picture",
     "mask": "mask segmentation seg maskpath maskfile segmentationpath segmentationfile segpath "
     "segfile outline roi labelmap contour rtstruct",
     "lesion": "lesion lesionid lesionname segment segmentname roiname nodule noduleid",
     "series": "series seriesid seriesuid seriesinstanceuid",
+    "split": "split set subset partition dataset datasplit traintest usage",
 }
 
 
@@ -33,11 +35,10 @@ class Columns:
     mask: str | None = None
     lesion: str | None = None
     series: str | None = None
+    split: str | None = None
 
-    def check(self, table: Table) -> None:
+    def check_for_lesions(self, table: Table) -> None:
         listing = f"The columns of {table.name} are {', '.join(table.header)}."
-        if not self.label:
-            raise InputError(f"Which column is the label? Name it (--label-column). {listing}")
         if not self.patient:
             raise InputError(
                 "Which column is the patient? Folds must not share a patient, so name it "
@@ -65,14 +66,13 @@ def guess_columns(table: Table, given: Columns = Columns()) -> Columns:
             chosen[role] = title if title in table.header else titles[header_key(title)]
     for role, names in _USUAL_NAMES.items():
         for title in (titles[name] for name in names.split() if name in titles):
-            holds_paths = any(_is_path(row[title]) for row in table.rows.values())
-            fits = holds_paths if role in ("scan", "mask") else True
-            if fits and role not in chosen and title not in chosen.values():
+            cells = [row[title] for row in table.rows.values()]
+            if role not in chosen and title not in chosen.values() and _fits(role, cells):
                 chosen[role] = title
     return replace(given, **chosen)
 
 
-def find_tables(root: Path) -> list[tuple[Path, Table]]:
+def find_tables(root: Path, *, may_be_none: bool = False) -> list[tuple[Path, Table]]:
     """The tables in a file or folder: only the likely ones, if any has a label column."""
     found, failures = [], []
     for path in filter(is_table, list_files(root)):
@@ -87,12 +87,19 @@ def find_tables(root: Path) -> list[tuple[Path, Table]]:
     if failures and not likely:
         raise failures[0]
     found = likely or [(path, table) for path, table in found if len(table.header) > 1]
-    if not found:
+    if not found and not may_be_none:
         raise InputError(
             f"No table was found in {root.name}. Add a CSV or Excel file with a patient and a "
-            "label column."
+            "label column or, for class folders of slices, import them as pictures (--task image)."
         )
     return found
+
+
+def _fits(role: str, cells: list[str]) -> bool:
+    if role == "split":
+        parts = {part_named(cell) for cell in set(cells)}
+        return None not in parts and len(parts) > 1
+    return role not in ("scan", "mask") or any(map(_is_path, cells))
 
 
 def _is_path(cell: str) -> bool:

@@ -19,7 +19,6 @@ from core.imaging.mask import Mask
 from core.imaging.measuring import measure, row_ends
 from core.imaging.volume import Volume
 
-PREPROCESSING_VERSION = 1
 VIEW_PIXELS = 32
 VIEW_MARGIN = 1.15
 MIN_VIEW_MM = 32.0

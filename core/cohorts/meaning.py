@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+from core.cohorts.tables import header_key
 from core.errors import InputError
 from core.limits import MAX_CLASSES
 
@@ -20,13 +21,16 @@ _HEALTHY = re.compile(
 
 @dataclass(frozen=True)
 class Meaning:
-    """`disease` indexes `classes`. `purpose` and `label` are the user's own sentences."""
+    """`disease` indexes `classes`, and is empty if none is one. `purpose` and `label` are the
+    user's own sentences. Classes are `ordered` only if the user declared their order.
+    """
 
     classes: tuple[str, ...]
     disease: tuple[int, ...]
     purpose: str = ""
     label: str = ""
     synthetic: bool = False
+    ordered: bool = False
 
     @property
     def disease_name(self) -> str:
@@ -41,8 +45,11 @@ def one_spelling(values: Sequence[str]) -> list[str]:
     return [spelling[value.casefold()] for value in values]
 
 
-def guess_disease(counts: dict[str, int]) -> list[str]:
-    """By the usual words; failing those the rarest class, which most needs the second limit."""
+def guess_disease(counts: Mapping[str, int], task: str = "lesion") -> list[str]:
+    """By the usual words; failing those the rarest class, which most needs the second limit.
+
+    Pictures of many kinds, none of them named as a disease or as health, have no disease.
+    """
     healthy = [name for name in counts if _HEALTHY.search(name.casefold())]
     others = [name for name in counts if name not in healthy]
     named = [name for name in others if _DISEASED.search(name.casefold())]
@@ -50,11 +57,35 @@ def guess_disease(counts: dict[str, int]) -> list[str]:
         return others
     if len(counts) > 2 and all(name.isdigit() for name in counts):  # A grade: its upper end.
         return sorted(counts, key=int)[(len(counts) + 1) // 2 :]
-    return named if 0 < len(named) < len(counts) else [min(counts, key=counts.__getitem__)]
+    if 0 < len(named) < len(counts):
+        return named
+    return [] if task == "image" and len(counts) > 2 else [min(counts, key=counts.__getitem__)]
+
+
+def class_named(name: str, classes: Collection[str]) -> str:
+    """By its name in any letter case, or by a start of it that no other class has."""
+    key = header_key(name)
+    same = [known for known in classes if known.casefold() == name.casefold()]
+    begun = [known for known in classes if key and header_key(known).startswith(key)]
+    if len(found := same or [c for c in begun if header_key(c) == key] or begun) != 1:
+        raise InputError(f"No case is labelled {name}. The classes are {', '.join(classes)}.")
+    return found[0]
+
+
+def merged(labels: Sequence[str], merge: Mapping[str, str]) -> list[str]:
+    """`merge` gives classes their new names; those with one new name become one class."""
+    classes = dict.fromkeys(labels)
+    renamed = {class_named(old, classes): " ".join(new.split()) for old, new in merge.items()}
+    if not all(renamed.values()):
+        raise InputError("A class needs a name.")
+    return one_spelling([renamed.get(label, label) for label in labels])
 
 
 def choose_classes(
-    labels: Sequence[str], order: Sequence[str] = (), disease: Sequence[str] = ()
+    labels: Sequence[str],
+    order: Sequence[str] = (),
+    disease: Sequence[str] = (),
+    task: str = "lesion",
 ) -> tuple[tuple[str, ...], tuple[int, ...]]:
     """The classes, healthy first unless an order is given, and the indices of disease."""
     counts = Counter(labels)
@@ -62,17 +93,15 @@ def choose_classes(
         found = f"only the class {labels[0]}" if len(counts) == 1 else f"{len(counts)} classes"
         raise InputError(
             f"The labels hold {found}. A cohort needs from 2 to {MAX_CLASSES}; "
-            "check the label column."
+            "check the label column or the class folders."
         )
-    spelling = {name.casefold(): name for name in counts}
-    for name in (*order, *disease):
-        if name.casefold() not in spelling:
-            raise InputError(f"No case is labelled {name}. The classes are {', '.join(counts)}.")
-    order, disease = ([spelling[name.casefold()] for name in names] for names in (order, disease))
+    order, disease = ([class_named(name, counts) for name in names] for names in (order, disease))
     if order and sorted(order) != sorted(counts):
         raise InputError(f"The order must name each class once: {', '.join(counts)}.")
-    disease = disease or guess_disease(counts)
+    disease = disease or guess_disease(counts, task)
     if set(disease) == set(counts):
-        raise InputError("Every class is marked as disease. Leave at least one unmarked.")
+        raise InputError(
+            ("Every class is marked as disease. Leave at least one unmarked (--disease).")
+        )
     classes = tuple(order or sorted(counts, key=lambda name: (name in disease, name.casefold())))
     return classes, tuple(index for index, name in enumerate(classes) if name in disease)

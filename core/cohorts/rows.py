@@ -10,6 +10,7 @@ from pathlib import Path, PureWindowsPath
 
 from core.cohorts.columns import Columns
 from core.cohorts.meaning import one_spelling
+from core.cohorts.published import part_named
 from core.cohorts.tables import Table, is_missing
 from core.errors import InputError
 from core.imaging.discovery import MaskSource, Series
@@ -32,6 +33,7 @@ class Row:
     cells: dict[str, str]
     lesion: str = ""
     series_id: str = ""
+    part: int | None = None
     scan: Path | Series | None = None
     masks: list[Path | MaskSource] = field(default_factory=list)
     problem: str = ""
@@ -48,7 +50,11 @@ def without_leading_zeros(patient: str) -> str:
 
 
 def read_rows(table: Table, columns: Columns, *, ignore_leading_zeros: bool = False) -> list[Row]:
-    columns.check(table)
+    if not columns.label:
+        raise InputError(
+            "Which column is the label? Name it (--label-column). The columns of "
+            f"{table.name} are {', '.join(table.header)}."
+        )
 
     def column(title: str | None) -> list[str]:
         cells = [row[title] if title else "" for row in table.rows.values()]
@@ -68,10 +74,13 @@ def read_rows(table: Table, columns: Columns, *, ignore_leading_zeros: bool = Fa
         spellings[without_leading_zeros(row.patient)].add(row.patient)
     for row in rows:
         alike = sorted(spellings[without_leading_zeros(row.patient)])
-        if is_missing(row.patient):
+        row.part = part_named(row.cells[columns.split]) if columns.split else None
+        if columns.patient and is_missing(row.patient):
             row.problem = "It has no patient."
         elif is_missing(row.label):
             row.problem = "It has no label."
+        elif columns.split and row.part is None:
+            row.problem = "Its split is not train, valid or test."
         elif ignore_leading_zeros:
             row.patient = alike[0]
         elif len(alike) > 1:
@@ -86,10 +95,9 @@ def ask_about_zeros(first: str, second: str) -> str:
     )
 
 
-def resolve_paths(rows: list[Row], columns: Columns, folder: Path, confine_to: Path | None) -> None:
-    """Fill in each row's scan and mask from its cells, which are relative to `folder`."""
+def resolve_paths(rows: list[Row], columns: Columns, finder: PathFinder) -> None:
+    """Fill in each row's scan and mask from its cells."""
     assert columns.scan and columns.mask
-    finder = _PathFinder(folder, confine_to)
     for row in (row for row in rows if not row.problem):
         try:
             row.scan = finder.find(row.cells[columns.scan], "scan")
@@ -134,7 +142,7 @@ def _words(text: str) -> list[str]:
 
 
 @dataclass
-class _PathFinder:
+class PathFinder:
     """Tables written on Windows use backslashes, any letter case, and that machine's drives."""
 
     folder: Path
@@ -155,6 +163,10 @@ class _PathFinder:
             if len(matches) == 1:
                 return next(iter(matches))
         raise InputError(f"Its {role} {cell} was not found. Paths start from the table's folder.")
+
+    def title(self, path: Path) -> str:
+        folder = self.folder.resolve()
+        return path.relative_to(folder).as_posix() if path.is_relative_to(folder) else path.name
 
     @cached_property
     def _by_lower_case(self) -> dict[str, set[Path]]:

@@ -5,14 +5,17 @@ from __future__ import annotations
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
+from core.cohorts.splits import Split
+
 
 def size_only_probabilities(
-    long_axis_mm: np.ndarray, labels: np.ndarray, folds: np.ndarray, class_count: int
+    long_axis_mm: np.ndarray, labels: np.ndarray, splits: list[Split], class_count: int
 ) -> np.ndarray:
-    """Each case's probabilities, from a fit on the other folds."""
+    """Each held-out case's probabilities, from a fit on the cases that its network learned from."""
     size = np.log(long_axis_mm.astype(float) + 1)[:, None]
     probabilities = np.zeros((len(labels), class_count))
-    for held_out in (folds == fold for fold in np.unique(folds)):
-        fitted = LogisticRegression(C=100).fit(size[~held_out], labels[~held_out])
+    for split in splits:
+        training, held_out = split.training, split.held_out
+        fitted = LogisticRegression(C=100).fit(size[training], labels[training])
         probabilities[np.ix_(held_out, fitted.classes_)] = fitted.predict_proba(size[held_out])
     return probabilities

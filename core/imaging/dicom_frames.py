@@ -30,6 +30,7 @@ _HEADER_TAGS = [
         PixelPaddingRangeLimit RescaleSlope RescaleIntercept RescaleType
         SharedFunctionalGroupsSequence PerFrameFunctionalGroupsSequence
         ReferencedSeriesSequence ReferencedFrameOfReferenceSequence
+        Manufacturer ManufacturerModelName
     """.split()  # noqa: SIM905
 ]
 _PER_FRAME_GROUPS = pydicom.tag.Tag("PerFrameFunctionalGroupsSequence")
@@ -141,6 +142,10 @@ def read_hu(frame: Frame) -> np.ndarray:
         ends = np.array([_as_int(end) for end in padding if end is not None]).astype(stored.dtype)
         hu[(stored >= ends.min()) & (stored <= ends.max()) & _cannot_be_tissue(hu)] = AIR_HU
     return to_stored_hu(hu)
+
+
+def scanner_of(tags: Dataset | dict[str, str]) -> str:
+    return f"{tags.get('Manufacturer') or ''} {tags.get('ManufacturerModelName') or ''}".strip()
 
 
 def damaged(path: Path) -> InputError:

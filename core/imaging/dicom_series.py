@@ -19,7 +19,7 @@ PIXEL_SPACING_TOLERANCE_MM = 1e-3
 _STUDY_KEYWORDS = """
     PatientID PatientName PatientBirthDate PatientSex StudyInstanceUID StudyID StudyDate StudyTime
     AccessionNumber ReferringPhysicianName SeriesInstanceUID FrameOfReferenceUID
-    PositionReferenceIndicator SOPClassUID Modality
+    PositionReferenceIndicator SOPClassUID Modality Manufacturer ManufacturerModelName
 """.split()  # noqa: SIM905
 _PHASE_TAGS = (
     ("FrameContentSequence", "TemporalPositionIndex"),

@@ -168,7 +168,7 @@ def discover(root: Path) -> Contents:
                     MaskSource(stem(path), path, _patient(header), series_uid=_drawn_on(header))
                 )
             else:
-                _refuse_unless_ct_slice(path, header)
+                refuse_unless_ct_slice(path, header)
                 frames = frames_of(path, header)
                 slices[_patient(header), str(header.get("SeriesInstanceUID"))] += frames
         except InputError as error:
@@ -185,7 +185,7 @@ def discover(root: Path) -> Contents:
     return contents
 
 
-def _refuse_unless_ct_slice(path: Path, header: Dataset) -> None:
+def refuse_unless_ct_slice(path: Path, header: Dataset) -> None:
     kind = uid.UID(
         str(header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID", ""))
     )

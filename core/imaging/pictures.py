@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import io
-
 import numpy as np
 from PIL import Image
 from scipy import ndimage
 
 from core.imaging.mask import Mask
+from core.imaging.thumbnails import as_jpeg
 from core.imaging.volume import AIR_HU, Volume
 
 WINDOWS_HU = {
@@ -33,7 +32,7 @@ def suitable_window(hu: np.ndarray) -> str:
 def slice_picture(hu: np.ndarray) -> bytes:
     image = Image.fromarray(_grey(hu, suitable_window(hu)))
     image.thumbnail((PICTURE_PIXELS, PICTURE_PIXELS))
-    return _encoded(image)
+    return as_jpeg(image)
 
 
 def lesion_picture(volume: Volume, mask: Mask) -> bytes:
@@ -57,15 +56,9 @@ def lesion_picture(volume: Volume, mask: Mask) -> bytes:
     is_in_lung = np.percentile(hu[ndimage.binary_dilation(inside, iterations=6)], 5) < -500
     rgb = np.repeat(_grey(hu, "Lung" if is_in_lung else "Soft tissue")[..., None], 3, axis=2)
     rgb[rim] = OUTLINE_RGB
-    return _encoded(Image.fromarray(rgb))
+    return as_jpeg(Image.fromarray(rgb))
 
 
 def _grey(hu: np.ndarray, window: str) -> np.ndarray:
     level, width = WINDOWS_HU[window]
     return np.asarray((((hu - float(level)) / width + 0.5).clip(0, 1) * 255).astype(np.uint8))
-
-
-def _encoded(image: Image.Image) -> bytes:
-    out = io.BytesIO()
-    image.save(out, "JPEG", quality=85, subsampling=0)
-    return out.getvalue()

@@ -16,6 +16,7 @@ from core.reporting.style import BLUE, GREY, GRID, ORANGE, TEXT, Json, axis, fig
 
 _TEMPERATURE_STEPS = 15
 _TEMPERATURE_TICKS = [0.02, 0.05, 0.1, 0.25, 0.5, 1, 2, 4, 10, 50, 250]
+_MAX_LABELLED_CLASSES = 15
 _PERCENT = {"tickformat": ".0%"}
 
 
@@ -27,9 +28,9 @@ def reliability_diagram(model: Model, of_class: int | None) -> Figure:
         (reliability_bins(model.predictions, of_class), "After calibration", BLUE, "circle"),
     ]
     start = _lowest_probability(model, of_class)
-    traces = [_diagonal(start)]
+    traces = [diagonal(start)]
     for bins, name, colour, symbol in shown:
-        traces += _band_and_curve(bins, name, colour, symbol)
+        traces += band_and_curve(bins, name, colour, symbol)
         counts = {"type": "bar", "y": bins.counts, "text": bins.counts, "yaxis": "y2", "name": name}
         traces.append(
             counts
@@ -73,7 +74,7 @@ def temperature_explorer(model: Model, of_class: int | None) -> Figure:
     def moving(step: int) -> list[Json]:
         marker = {"type": "scatter", "mode": "markers", "marker": {"size": 11, "color": ORANGE}}
         return [
-            *_band_and_curve(reliability_bins(tried[step], of_class), "At this temperature", BLUE),
+            *band_and_curve(reliability_bins(tried[step], of_class), "At this temperature", BLUE),
             *(
                 marker | {"x": [temperatures[step]], "y": [scores[step][name]]} | at
                 for name, at in panels.items()
@@ -112,7 +113,7 @@ def temperature_explorer(model: Model, of_class: int | None) -> Figure:
     }
     note = {"xref": "x2", "yref": "paper", "x": np.log10(fitted), "y": 1, "yanchor": "bottom"}
     return figure(
-        [*moving(_TEMPERATURE_STEPS), _diagonal(start), *curves],
+        [*moving(_TEMPERATURE_STEPS), diagonal(start), *curves],
         height=470,
         frames=[
             {"name": str(i), "data": moving(i), "traces": [0, 1, 2, 3]} for i in range(len(tried))
@@ -134,13 +135,12 @@ def temperature_explorer(model: Model, of_class: int | None) -> Figure:
 
 
 def roc_figure(model: Model) -> Figure:
-    size_only = replace(model.predictions, probabilities=model.held_out.size_probabilities)
+    curves = [line([0, 1], [0, 1], "Chance", GREY, "dot")]
+    if (by_size := model.held_out.size_probabilities) is not None:
+        size_only = replace(model.predictions, probabilities=by_size)
+        curves.append(line(*roc_points(size_only), "Size alone", ORANGE, "dash"))
     return figure(
-        [
-            line([0, 1], [0, 1], "Chance", GREY, "dot"),
-            line(*roc_points(size_only), "Size alone", ORANGE, "dash"),
-            line(*roc_points(model.predictions), "Model", BLUE),
-        ],
+        [*curves, line(*roc_points(model.predictions), "Model", BLUE)],
         height=400,
         xaxis=axis("False positive rate", range=[-0.01, 1], **_PERCENT),
         yaxis=axis("Sensitivity", range=[0, 1.01], **_PERCENT),
@@ -156,14 +156,18 @@ def confusion_figure(model: Model) -> Figure:
         "ticktext": [escape(name) for name in classes],
         "showgrid": False,
     }
-    cells = {"type": "heatmap", "z": counts.tolist(), "texttemplate": "%{z}", "xgap": 3, "ygap": 3}
+    cells: Json = {"type": "heatmap", "z": counts.tolist()}
+    if len(classes) <= _MAX_LABELLED_CLASSES:
+        cells |= {"texttemplate": "%{z}", "xgap": 3, "ygap": 3}
+    else:
+        ticks["showticklabels"] = False
     return figure(
         [
             cells
             | {
                 "colorscale": [[0, GRID], [1, "#2f81c4"]],
                 "showscale": False,
-                "textfont": {"size": 18},
+                "textfont": {"size": 18 if len(classes) < 6 else 11},
                 "hoverinfo": "skip",
             }
         ],
@@ -185,11 +189,11 @@ def _observed_title(of_class: int | None) -> str:
     return "How often it was right" if of_class is None else "How often it was that class"
 
 
-def _diagonal(start: float) -> Json:
+def diagonal(start: float) -> Json:
     return line([start, 1], [start, 1], "Perfect", GREY, "dot", hoverinfo="skip")
 
 
-def _band_and_curve(bins: Bins, name: str, colour: str, symbol: str = "circle") -> list[Json]:
+def band_and_curve(bins: Bins, name: str, colour: str, symbol: str = "circle") -> list[Json]:
     red, green, blue = bytes.fromhex(colour[1:])
     band = {
         "type": "scatter",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from core.bundle import Model
+from core.bundle import Card, Model
 from core.calibration.evaluation import Evaluation
 from core.calibration.flags import Limits, best_possible_limits, cases_needed
 from core.calibration.intervals import Estimate
@@ -30,21 +30,43 @@ METRIC_NAMES = {
     "spearman": "Learned confidence against true-class probability (Spearman)",
 }
 BASELINE_NAMES = {"commonest_class": "Commonest class", "size_only": "Size alone"}
+LEAK_BARS_PASSING = (
+    "No case passes unflagged: the model's published split leaks, so its limits cannot be vouched "
+    "for on new patients. Train on the grouped split."
+)
 _PLAIN_NUMBERS = {
     "auc",
     "f1",
     "mcc",
     "brier",
     "nll",
+    "error_auc",
     "error_auc_top",
     "error_auc_learned",
     "spearman",
 }
+_OF_DISEASE = {"f1", "tpr", "tnr", "ppv", "npv", "missed_disease"}
 
 
 def percent(probability: float) -> str:
     """No model has earned a 0% or a 100%."""
     return ">99%" if probability > 0.99 else "<1%" if probability < 0.01 else f"{probability:.0%}"
+
+
+def duration(seconds: float) -> str:
+    if seconds > 2 * 3600:
+        return f"{seconds / 3600:.1f} h"
+    return f"{seconds / 60:.0f} min" if seconds > 100 else f"{max(seconds, 1):.0f} s"
+
+
+def size_phrase(case_count: int, patient_count: int, has_patient_ids: bool = True) -> str:
+    if has_patient_ids:
+        return f"{case_count:,} cases of {patient_count:,} patients"
+    if patient_count == case_count:
+        return f"{case_count:,} unrelated pictures, without patient ids"
+    return (
+        f"{case_count:,} pictures without patient ids, in {patient_count:,} groups of look-alikes"
+    )
 
 
 def figure(name: str, value: float | None) -> str:
@@ -61,9 +83,9 @@ def interval(name: str, estimate: Estimate) -> str:
 
 def metric_rows(evaluation: Evaluation) -> list[dict[str, str]]:
     """One row a metric, with what to set it against."""
-    rows = []
+    rows, has_disease = [], any(evaluation.metrics[n].value is not None for n in ("tpr", "tnr"))
     for name, title in METRIC_NAMES.items():
-        if estimate := evaluation.metrics.get(name):
+        if (estimate := evaluation.metrics.get(name)) and (has_disease or name not in _OF_DISEASE):
             beside = [
                 f"{BASELINE_NAMES[baseline]} {figure(name, figures[name].value)}"
                 for baseline, figures in evaluation.baselines.items()
@@ -136,7 +158,10 @@ def limits_phrase(limits: Limits) -> str:
     return f"{100 * limits.error:g}% error and {100 * limits.missed_disease:g}% missed disease"
 
 
-def flags_sentence(evaluation: Evaluation, limits: Limits) -> str:
+def flags_sentence(evaluation: Evaluation, card: Card) -> str:
+    if card.leaks:
+        return LEAK_BARS_PASSING
+    limits = card.limits
     coverage, error, missed, surer = (
         evaluation.metrics[name]
         for name in ("coverage", "unflagged_error", "missed_disease", "surer_half_error")
@@ -148,32 +173,62 @@ def flags_sentence(evaluation: Evaluation, limits: Limits) -> str:
             f"They are still ranked, and in the surer half {surer.value:.1%} were wrong "
             f"({interval('rate', surer)})."
         )
+    of_disease = f", and {figure('rate', missed.value)} of the diseased cases passed as healthy"
     return (
         f"{coverage.value:.0%} of cases pass unflagged under limits of {limits_phrase(limits)}. "
-        f"Of those, {error.value:.1%} were wrong ({interval('rate', error)}), and "
-        f"{figure('rate', missed.value)} of the "
-        "diseased cases passed as healthy."
+        f"Of those, {error.value:.1%} were wrong ({interval('rate', error)})"
+        f"{of_disease * (missed.value is not None)}."
     )
+
+
+def method_sentence(model: Model) -> str:
+    card, evaluation = model.card, model.evaluation
+    unit = "patient" if card.task == "lesion" else "group"
+    how = (
+        f"in {card.recipe.folds} folds: no network, calibration or threshold saw the {unit} it "
+        "judged"
+    )
+    if card.recipe.split == "published":
+        how = "the test part, calibrated and flagged by the validation part"
+    sentences = (
+        f"{evaluation.cases:,} cases of {evaluation.patients:,} {unit}s, {how}.",
+        "A group is a patient or, without ids, pictures that look alike." * (unit == "group"),
+        f"The method is {card.method} and the network {card.recipe.network}.",
+        f"Intervals resample {unit}s.",
+        f"Positive means {card.meaning.disease_name}." * bool(card.meaning.disease),
+        "Flags use "
+        f"{'learned confidence' if card.judge.learned_confidence else 'the top probability'}.",
+    )
+    return " ".join(filter(None, sentences))
 
 
 def about_model(model: Model) -> dict[str, str]:
     """What every answer must say of the model that gave it."""
-    meaning, shares = model.card.meaning, model.class_shares
-    mix = ", ".join(
-        f"{shares[index]:.0%} were {meaning.classes[index]}" for index in meaning.disease
+    card, meaning, shares = model.card, model.card.meaning, model.class_shares
+    shown = meaning.disease[:6] or [int(shares.argmax())]
+    mix = ", ".join(f"{shares[index]:.0%} were {meaning.classes[index]}" for index in shown)
+    subject, scope = "an outlined CT lesion", "Only the outlined lesion was assessed"
+    if card.task == "image":
+        subject, scope = "one picture", "Only this one picture was assessed"
+    many = len(meaning.classes) > 6
+    classes = f"one of {len(meaning.classes)} classes" if many else " or ".join(meaning.classes)
+    cases = (
+        f"{len(model.held_out.labels):,} "
+        f"{'synthetic ' * meaning.synthetic}{'test' if card.leak else 'training'} cases"
     )
-    cases = f"{len(model.held_out.labels):,} {'synthetic ' * meaning.synthetic}training cases"
+    caution = f"It may rest on a shortcut in its training cases. {' '.join(card.shortcuts)}"
     return {
-        "purpose": meaning.purpose
-        or f"Classing an outlined CT lesion as {' or '.join(meaning.classes)}.",
+        "purpose": meaning.purpose or f"Classing {subject} as {classes}.",
         "label": meaning.label or "Not stated when the cohort was imported.",
         "prevalence": f"Of {cases}, {mix}. Where that share differs, so do the true probabilities.",
-        "scope": "Only the outlined lesion was assessed, not the rest of the scan.",
-    }
+        "scope": f"{scope}, not the rest of the scan.",
+    } | ({"caution": caution} if card.shortcuts else {})
 
 
 def cohort_support_sentence(case_count: int, diseased_count: int, folds: int = 4) -> str:
     error, missed = best_possible_limits(case_count, diseased_count, folds)
+    if not diseased_count:
+        return f"No class means disease, so only the limit on error applies: {error:.0%} at best."
     sentence = (
         f"Even a flawless model could be held to no tighter limits than {error:.0%} error and "
         f"{missed:.0%} missed disease on this many cases; a real one needs looser limits."

@@ -6,6 +6,7 @@ import numpy as np
 from plotly.graph_objects import Figure
 
 from core.progress import EpochReport
+from core.recipe import Recipe
 from core.reporting.style import BLUE, GREY, ORANGE, axis, figure, line
 
 MAX_HEAT_MAP_CASES = 1000
@@ -23,12 +24,17 @@ _PANELS = {
 }
 
 
-def learning_curves(
-    folds: list[list[EpochReport]], shown: int, epochs: int, with_lambda: bool
-) -> list[Figure]:
+def last_epoch(folds: list[list[EpochReport]], recipe: Recipe) -> int:
+    """Where an axis ends. On a plateau schedule nobody knows beforehand."""
+    if recipe.schedule != "plateau":
+        return recipe.epochs
+    return min(recipe.epochs, 25 * (1 + max(map(len, folds)) // 25))
+
+
+def learning_curves(folds: list[list[EpochReport]], shown: int, recipe: Recipe) -> list[Figure]:
     """One figure a panel: the shown fold in colour, the others faint behind it."""
-    figures = []
-    for title, series in list(_PANELS.items())[: 4 if with_lambda else 3]:
+    figures, epochs = [], last_epoch(folds, recipe)
+    for title, series in list(_PANELS.items())[: 4 if recipe.confidence_head else 3]:
         traces = []
         for number in sorted(range(len(folds)), key=lambda number: number == shown):
             for field, (name, colour, dash) in series.items():
@@ -40,7 +46,7 @@ def learning_curves(
                     line(
                         x,
                         y,
-                        name,
+                        "Validation" if name == "Held out" and recipe.is_validated else name,
                         colour if is_shown else GREY,
                         dash,
                         **(bold if is_shown else faint),
@@ -52,7 +58,7 @@ def learning_curves(
     return figures
 
 
-def rehearsal_heat_map(epochs: list[int], weights: np.ndarray, last_epoch: int) -> Figure:
+def rehearsal_heat_map(epochs: list[int], weights: np.ndarray, axis_end: int) -> Figure:
     """One row a case, the most rehearsed on top."""
     order = weights.mean(axis=0).argsort()[::-1]
     stride = -(-len(order) // MAX_HEAT_MAP_CASES)
@@ -70,7 +76,7 @@ def rehearsal_heat_map(epochs: list[int], weights: np.ndarray, last_epoch: int) 
     return figure(
         [cells],
         260,
-        xaxis=axis("Epoch", range=[epochs[0] - 0.5, last_epoch + 0.5], showgrid=False),
+        xaxis=axis("Epoch", range=[epochs[0] - 0.5, axis_end + 0.5], showgrid=False),
         yaxis=axis("Training cases", autorange="reversed", showgrid=False),
         margin={"l": 10, "r": 10, "t": 5, "b": 10},
     )

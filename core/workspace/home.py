@@ -20,7 +20,7 @@ from core.errors import InputError
 from core.workspace.files import new_name
 from core.workspace.schema import Run, Scan, StoredModel
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 """The newest revision in migrations/versions."""
 _FOLDERS = ("scans", "models", "runs", "staging")
 
@@ -69,6 +69,10 @@ class Workspace:
 
     def run_folder(self, run_id: int) -> Path:
         return self.home / "runs" / str(run_id)
+
+    def run_outputs(self, run_id: int) -> Path:
+        """Of a compared run: its model, without weights."""
+        return self.run_folder(run_id) / "outputs.safetensors"
 
     def sweep(self) -> None:
         """Remove the files that no row names: deleted things, and what a crash left.

@@ -17,6 +17,8 @@ from core.workspace.schema import Run, now
 QUEUED, RUNNING, STOPPED, FAILED, DONE = "queued", "running", "stopped", "failed", "done"
 ACTIVE = (QUEUED, RUNNING)
 MAX_LAUNCHES = 3
+PROCESSES = 2
+"""One trains. The other waits, and starts the first again if it is killed."""
 START_UP = timedelta(seconds=5)
 """A process this young may not have taken its lock yet."""
 
@@ -27,9 +29,10 @@ def lock_path(workspace: Workspace, run_id: int) -> Path:
 
 
 def revive(workspace: Workspace) -> None:
-    """Start a process for each active run that has none: it is new, or was killed."""
+    """Start a process for each of the next runs that has none: it is new, or was killed."""
     with workspace.reading() as session:
-        active = session.scalars(select(Run).where(Run.state.in_(ACTIVE))).all()
+        queue = select(Run).where(Run.state.in_(ACTIVE)).order_by(Run.id)
+        active = session.scalars(queue.limit(PROCESSES)).all()
     for seen in active:
         is_starting = seen.launches and seen.launched and abs(now() - seen.launched) < START_UP
         if is_starting or is_held(lock_path(workspace, seen.id)):

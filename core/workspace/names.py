@@ -8,13 +8,13 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from core.errors import InputError
-from core.workspace.schema import Cohort, Patient, Record, StoredModel
+from core.workspace.schema import Cohort, Comparison, Patient, Record, StoredModel
 
 MAX_NAME_LENGTH = 120
 NOUNS: dict[type[Record], str] = {StoredModel: "model"}
 
 AnyRecord = TypeVar("AnyRecord", bound=Record)
-Named = TypeVar("Named", Cohort, Patient, StoredModel)
+Named = TypeVar("Named", Cohort, Comparison, Patient, StoredModel)
 
 
 def noun(kind: type[Record]) -> str:

@@ -14,7 +14,7 @@ def now() -> datetime:
     return datetime.now(UTC).replace(tzinfo=None)
 
 
-def _owner(table: str) -> Mapped[int]:
+def _owner(table: str) -> Mapped[Any]:
     return mapped_column(ForeignKey(f"{table}.id", ondelete="CASCADE"), index=True)
 
 
@@ -90,22 +90,36 @@ class Cohort(Record):
 
 
 class CohortVersion(Record):
-    """Never changed once written, except that a deleted patient's cases go."""
+    """Never changed once written, except that a deleted patient's cases go.
+
+    `notes` are the findings that only the import could make. `audit` holds the rest, and is
+    empty until it is worked out from the cases, as it is again after a deletion.
+    """
 
     __tablename__ = "cohort_versions"
     cohort_id: Mapped[int] = _owner("cohorts")
     number: Mapped[int]
     meaning: Mapped[dict[str, Any]]
     excluded: Mapped[list[str]]
+    picture_format: Mapped[dict[str, Any] | None]
+    notes: Mapped[list[Any] | None] = mapped_column(JSON)
+    audit: Mapped[list[Any] | None] = mapped_column(JSON, deferred=True)
     cohort: Mapped[Cohort] = relationship(lazy="joined")
 
 
 class Case(Record):
-    """`arrays` and `picture` are derived from the mask, and go when the patient does."""
+    """A lesion's `arrays` and `picture` are derived from its mask; a picture has only `arrays`.
+
+    A picture may have no patient, and is split by its `group_number`. `part` is its place in a
+    published split. `source` holds what the audit wants to know of its file and scanner.
+    """
 
     __tablename__ = "cases"
     version_id: Mapped[int] = _owner("cohort_versions")
-    patient_id: Mapped[int] = _owner("patients")
+    patient_id: Mapped[int | None] = _owner("patients")
+    group_number: Mapped[int | None]
+    part: Mapped[int | None]
+    source: Mapped[dict[str, Any] | None]
     mask_id: Mapped[int | None] = mapped_column(ForeignKey("masks.id"), index=True)
     name: Mapped[str]
     label: Mapped[int]
@@ -114,12 +128,15 @@ class Case(Record):
     arrays: Mapped[bytes] = mapped_column(deferred=True)
     picture: Mapped[bytes] = mapped_column(deferred=True)
     version: Mapped[CohortVersion] = relationship()
-    patient: Mapped[Patient] = relationship()
+    patient: Mapped[Patient | None] = relationship()
     mask: Mapped[MaskRevision | None] = relationship()
 
 
 class Run(Record):
-    """`launches` counts the processes started since the last finished epoch."""
+    """`launches` counts the processes started since the last finished epoch.
+
+    A run that `is_compared` belongs to a comparison, and keeps its outputs but makes no model.
+    """
 
     __tablename__ = "runs"
     version_id: Mapped[int] = _owner("cohort_versions")
@@ -134,6 +151,15 @@ class Run(Record):
     device: Mapped[str] = mapped_column(default="")
     launches: Mapped[int] = mapped_column(default=0)
     launched: Mapped[datetime | None]
+    is_compared: Mapped[bool] = mapped_column(default=False, server_default="0")
+    version: Mapped[CohortVersion] = relationship(lazy="joined")
+
+
+class Comparison(Record):
+    __tablename__ = "comparisons"
+    version_id: Mapped[int] = _owner("cohort_versions")
+    name: Mapped[str] = mapped_column(unique=True)
+    run_ids: Mapped[list[int]]
     version: Mapped[CohortVersion] = relationship(lazy="joined")
 
 

@@ -1,4 +1,4 @@
-"""A model's answer for one lesion, and what the model is."""
+"""A model's answer for one case, and what the model is."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from core.bundle import Model
 from core.calibration.flags import CONFIDENT, REVIEW, UNFAMILIAR
 from core.reporting.answers import Answer
 from core.reporting.sentences import about_model, percent
-from pages.components.text import mark_synthetic
+from pages.components.text import mark_synthetic, plain
 
 FLAG_WORDS = {CONFIDENT: "✓ confident", REVIEW: "▲ review", UNFAMILIAR: "✕ unfamiliar"}
 _HEADINGS = {
@@ -23,7 +23,7 @@ _HEADINGS = {
 def answer_card(answer: Answer) -> None:
     chances = sorted(answer.probabilities.items(), key=lambda item: -item[1])
     if answer.flag == UNFAMILIAR:
-        verdict, details = "No prediction: this is unlike the lesions it learned from", []
+        verdict, details = "No prediction: this is unlike the cases it learned from", []
     else:
         opening = "Most likely" if answer.flag == CONFIDENT else "Leans to"
         verdict = f"{opening} {answer.prediction}, {percent(chances[0][1])}"
@@ -36,9 +36,21 @@ def answer_card(answer: Answer) -> None:
     )
 
 
+def split_notice(model: Model) -> None:
+    """Beside every figure from a published split."""
+    if leak := model.card.leak:
+        (st.warning if leak.is_serious else st.info)(plain(leak.sentence))
+
+
 def about(model: Model) -> None:
     mark_synthetic(model.card.meaning.synthetic, "training data")
-    titles = {"purpose": "For", "label": "The label", "prevalence": "How common", "scope": "Scope"}
+    titles = {
+        "purpose": "For",
+        "label": "The label",
+        "prevalence": "How common",
+        "scope": "Scope",
+        "caution": "Caution",
+    }
     lines = (
         f"<b>{titles[topic]}:</b> {escape(text)}" for topic, text in about_model(model).items()
     )

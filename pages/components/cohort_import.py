@@ -1,66 +1,56 @@
-"""Importing a cohort in three steps: the files, their columns, and a look at the cases."""
+"""Importing a cohort in three steps: the files, their labels, and a look at the cases."""
 
 from __future__ import annotations
 
 from collections import Counter
-from pathlib import Path
 
 import streamlit as st
 
-from core.cohorts.columns import Columns, guess_columns
-from core.cohorts.meaning import guess_disease
-from core.cohorts.rows import Row
-from core.imaging.discovery import MaskSource, Series
+from core.cohorts.meaning import merged
 from core.workspace.names import first_free
-from pages.components.cohort_summary import cohort_summary, pick_examples, problems_list
+from pages.components.classes_form import classes_form
+from pages.components.cohort_summary import class_galleries, counts_sentence, problems_list
+from pages.components.columns_form import choose_columns
 from pages.components.file_input import file_input
-from pages.components.text import (
-    errors_shown,
-    for_screen,
-    lead,
-    mark_synthetic,
-    plain,
-    progress_shown,
-    quiet,
-)
-from workflows.cohort_import import (
-    CohortSource,
-    Draft,
-    draft_from_labelled_lesions,
-    draft_from_rows,
-    save_cohort,
-)
+from pages.components.lesion_rows import confirm_lesions
+from pages.components.text import errors_shown, lead, mark_synthetic, progress_shown, quiet
+from workflows.cohort_import import guess_task, save_cohort
 from workflows.cohorts import cohort_names
 from workflows.demo import add_synthetic_cohort
+from workflows.drafts import Draft
+from workflows.lesion_import import LesionSource, draft_from_labelled_lesions
 from workflows.outlining import labels_in_use
+from workflows.picture_import import PictureSource, draft_from_folders, draft_from_pictures
 
-MAX_CORRECTIONS_SHOWN = 20
-_NONE = "(none)"
+_TASKS = {"lesion": "An outlined lesion", "image": "A whole picture"}
 
 
 def start_again() -> None:
-    for key in ("source", "draft", "importing"):
+    for key in ("incoming", "sources", "draft", "importing"):
         st.session_state.pop(key, None)
 
 
 def import_steps() -> None:
     if "draft" in st.session_state:
         _review(st.session_state["draft"])
-    elif "source" in st.session_state:
-        _confirm_columns(st.session_state["source"])
+    elif "incoming" in st.session_state:
+        _confirm_labels()
     else:
         _take_files()
 
 
 def _take_files() -> None:
-    lead("Add a cohort: a table of patients and labels, with their scans and masks.")
+    lead("Add a cohort: a table of patients and labels with their scans and masks, or pictures.")
     quiet(
         "The table is CSV or Excel, one row a lesion. It can name each scan and mask, or name "
-        "only patients: Candor then finds their files by id."
+        "only patients: Candor then finds their files by id. Pictures come in one folder a class, "
+        "with or without train and test folders, or with a table that names them."
     )
     with errors_shown():
-        if incoming := file_input("cohort", "The table, scans and masks together"):
-            st.session_state["source"] = CohortSource(incoming)
+        if incoming := file_input("cohort", "All the cohort's files together"):
+            with st.spinner("Looking through the files"):
+                task = guess_task(incoming.root)
+            st.session_state.update(incoming=(incoming, task), sources={})
             st.rerun()
     with st.container(horizontal=True):
         use_labelled = st.button(
@@ -77,90 +67,39 @@ def _take_files() -> None:
             _finish(add_synthetic_cohort(progress))
 
 
-def _confirm_columns(source: CohortSource) -> None:
-    lead("Check the columns that Candor guessed, then read the cases.")
-    names = [table.name for _, table in source.tables]
-    table = source.table(st.selectbox("Table", names) if len(names) > 1 else None)[1]
-    options, chosen = [_NONE, *table.header], {}
-    guessed = vars(guess_columns(table))
-    for column, (role, guess) in zip(st.columns(len(guessed)), guessed.items(), strict=True):
-        title = column.selectbox(
-            role.title(), options, options.index(guess or _NONE), key=f"column_{role}_{id(table)}"
-        )
-        chosen[role] = None if title == _NONE else title
-    with st.container(horizontal=True):
-        ignore_zeros = st.checkbox("Ignore leading zeros: patient 007 is patient 7")
-        share_outcomes = st.checkbox("Share outcomes: give a row's label to each of its lesions")
-    with st.spinner("Matching rows to files"):
-        rows = source.rows(table.name, Columns(**chosen), ignore_leading_zeros=ignore_zeros)
-    _corrections(rows, source)
-    states = Counter(map(_state, rows))
-    with st.container(horizontal=True, vertical_alignment="center"):
-        is_confirmed = st.button("Read the cases", type="primary", disabled=not states["matched"])
-        quiet(
-            ", ".join(f"{states[name]:,} {name}" for name in ("matched", "ambiguous", "unmatched"))
-            + "."
-        )
-    if is_confirmed:
-        with progress_shown() as progress:
-            st.session_state["draft"] = draft_from_rows(
-                rows, share_outcomes=share_outcomes, progress=progress
-            )
+def _confirm_labels() -> None:
+    state = st.session_state
+    (incoming, guessed), sources = state["incoming"], state["sources"]
+    lead("Check what Candor guessed, then read the cases.")
+    task = st.radio("A case is", _TASKS, list(_TASKS).index(guessed), _TASKS.get, horizontal=True)
+    if task not in sources:
+        sources[task] = LesionSource(incoming) if task == "lesion" else PictureSource(incoming)
+    if draft := (confirm_lesions if task == "lesion" else _confirm_pictures)(sources[task]):
+        state["draft"] = draft
         st.rerun()
-    listing = [
-        {
-            "Row": row.number,
-            "State": _state(row),
-            "Patient": row.patient,
-            "Label": row.label,
-            "Scan": _title(row.scan, source.root),
-            "Mask": ", ".join(_title(mask, source.root) for mask in row.masks),
-            "Cause": for_screen(row.problem),
-        }
-        for row in sorted(rows, key=lambda row: not row.problem)
-    ]
-    st.dataframe(listing, hide_index=True)
-    if (left := source.leftovers).series or left.masks:
-        quiet(f"No row claims {len(left.series)} of the scans and {len(left.masks)} of the masks.")
 
 
-def _corrections(rows: list[Row], source: CohortSource) -> None:
-    """Let the user pick the files of rows that the join could not settle."""
-    left = source.leftovers
-    open_rows = [
-        row
-        for row in rows
-        if row.needs_files and (row.choices or left.series) and (row.masks or left.masks)
-    ]
-    if not open_rows:
-        return
-    with st.expander(f"Choose files for {len(open_rows)} rows", expanded=True):
-        for row in sorted(open_rows, key=lambda row: not row.choices)[:MAX_CORRECTIONS_SHOWN]:
-            scans, masks = row.choices or left.series, [*row.masks, *left.masks]
-            first, second = st.columns(2)
-            scan = first.selectbox(
-                plain(f"Scan of {row.patient}, row {row.number}"),
-                range(len(scans)),
-                None,
-                lambda n, scans=scans: _title(scans[n], source.root),  # type: ignore[misc]
-                key=f"scan_of_{row.number}_{len(scans)}",
-            )
-            mask_numbers = second.multiselect(
-                "Its mask",
-                range(len(masks)),
-                range(len(row.masks)),
-                lambda n, masks=masks: _title(masks[n], source.root),  # type: ignore[misc]
-                key=f"masks_of_{row.number}_{len(masks)}",
-            )
-            if scan is not None and mask_numbers:
-                row.assign(scans[scan], [masks[number] for number in mask_numbers])
+def _confirm_pictures(source: PictureSource) -> Draft | None:
+    by_table = source.tables and st.toggle("Take the labels from a table", source.has_labels_table)
+    if by_table:
+        table, columns = choose_columns(source, "image")
+        ignore_zeros = st.checkbox("Ignore leading zeros: patient 007 is patient 7")
+    else:
+        quiet("Each picture's label is the name of its folder.")
+    if not st.button("Read the cases", type="primary"):
+        return None
+    with progress_shown() as progress:
+        if not by_table:
+            return draft_from_folders(source, progress)
+        rows = source.rows(table.name, columns, ignore_leading_zeros=ignore_zeros)
+        return draft_from_pictures(rows, progress)
 
 
 def _review(draft: Draft) -> None:
     labels = draft.labels
-    if "source" in st.session_state:
+    if "incoming" in st.session_state:
         st.button(
-            "Back to the columns",
+            "Back",
             type="tertiary",
             icon=":material/arrow_back:",
             on_click=lambda: st.session_state.pop("draft"),
@@ -169,12 +108,9 @@ def _review(draft: Draft) -> None:
         lead("No case could be read.")
         problems_list(draft.problems)
         return
-    counts = Counter(labels)
     summary, form = st.columns([7, 3], gap="large")
-    with form, errors_shown():
-        disease = st.multiselect(
-            "Which class means disease?", sorted(counts), guess_disease(counts)
-        )
+    with form:
+        chosen = classes_form(dict(sorted(Counter(labels).items())), draft.task)
         name = st.text_input("Name of the cohort", first_free("My cohort", set(cohort_names())))
         purpose = st.text_input(
             "What is a model of it for?", placeholder="Lung nodules on chest CT"
@@ -184,37 +120,20 @@ def _review(draft: Draft) -> None:
             placeholder="By biopsy",
             help="Both are repeated with every answer.",
         )
-        if st.button(f"Import {len(labels):,} cases", type="primary", disabled=not disease):
-            with st.spinner("Saving"):
+        needs_disease = draft.task == "lesion" and not chosen.disease
+        if st.button(f"Import {len(labels):,} cases", type="primary", disabled=needs_disease):
+            with errors_shown(), st.spinner("Saving"):
                 _finish(
-                    save_cohort(
-                        draft, name, disease=disease, purpose=purpose, label_meaning=meaning
-                    )
+                    save_cohort(draft, name, **vars(chosen), purpose=purpose, label_meaning=meaning)
                 )
     with summary:
+        labels = merged(labels, chosen.merge)
         mark_synthetic(draft.synthetic, "cohort")
-        examples = [
-            (labels[row], draft.cases[row].picture, draft.cases[row].patient)
-            for row in pick_examples(labels)
-        ]
-        cohort_summary(
-            labels, [case.patient for case in draft.cases], disease, examples, draft.problems
-        )
+        lead(counts_sentence(draft.size, labels, chosen.disease))
+        class_galleries(labels, chosen.disease, draft.example, draft.problems)
 
 
 def _finish(name: str) -> None:
     start_again()
     st.session_state["cohort"] = name
     st.rerun()
-
-
-def _state(row: Row) -> str:
-    return "matched" if not row.problem else "ambiguous" if row.is_ambiguous else "unmatched"
-
-
-def _title(item: Path | Series | MaskSource | None, root: Path) -> str:
-    if item is None:
-        return ""
-    path = item if isinstance(item, Path) else item.path
-    place = path.relative_to(root).as_posix() if path.is_relative_to(root) else str(path)
-    return f"{place}: {item.description}, {item.summary}" if isinstance(item, Series) else place

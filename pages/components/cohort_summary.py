@@ -3,46 +3,43 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
 
 import streamlit as st
 
 from core.reporting.sentences import cohort_support_sentence
-from pages.components.text import for_screen, gallery, lead, plain, say
+from pages.components.text import for_screen, gallery, plain, quiet, say
 
-EXAMPLES_A_CLASS = 6
-
-
-def pick_examples(labels: list[str]) -> list[int]:
-    """The rows of a few cases of each class, spread through the cohort."""
-    rows = defaultdict(list)
-    for row, label in enumerate(labels):
-        rows[label].append(row)
-    spread = (own[:: max(1, len(own) // EXAMPLES_A_CLASS)] for own in rows.values())
-    return [row for own in spread for row in own[:EXAMPLES_A_CLASS]]
+EXAMPLES_A_CLASS, MAX_CLASSES_SHOWN = 6, 12
 
 
-def cohort_summary(
+def counts_sentence(size: str, labels: list[str], disease: list[str]) -> str:
+    if not (diseased := sum(label in disease for label in labels)):
+        return f"{size}."
+    name = disease[0] if len(disease) == 1 else "diseased"
+    return f"{size}; {diseased:,} ({diseased / len(labels):.0%}) are {name}."
+
+
+def class_galleries(
     labels: list[str],
-    patients: list[str],
     disease: list[str],
-    examples: list[tuple[str, bytes, str]],
+    example: Callable[[int], tuple[bytes, str]],
     left_out: list[str],
 ) -> None:
-    """Each example is a label, a picture and a caption."""
-    counts = Counter(labels)
-    if not counts:
-        lead("This cohort has no cases left.")
-        return
-    diseased = sum(counts[name] for name in disease)
-    lead(
-        f"{len(labels):,} cases of {len(set(patients)):,} patients;",
-        f"{diseased:,} ({diseased / len(labels):.0%}) are {' or '.join(disease) or 'diseased'}.",
-    )
-    say(cohort_support_sentence(len(labels), diseased))
+    """`example` gives a row's picture and caption."""
+    counts, rows = Counter(labels), defaultdict(list)
+    for row, label in enumerate(labels):
+        rows[label].append(row)
+    say(cohort_support_sentence(len(labels), sum(counts[name] for name in disease)))
     problems_list(left_out)
-    for name, count in sorted(counts.items(), key=lambda item: (item[0] not in disease, item[0])):
-        st.markdown(f"**{plain(name)}**: {count:,} cases" + ", means disease" * (name in disease))
-        gallery((picture, caption) for label, picture, caption in examples if label == name)
+    for name in sorted(counts, key=lambda name: (name not in disease, name))[:MAX_CLASSES_SHOWN]:
+        st.markdown(
+            f"**{plain(name)}**: {counts[name]:,} cases" + ", means disease" * (name in disease)
+        )
+        spread = rows[name][:: max(1, counts[name] // EXAMPLES_A_CLASS)]
+        gallery(map(example, spread[:EXAMPLES_A_CLASS]))
+    if len(counts) > MAX_CLASSES_SHOWN:
+        quiet(f"And {len(counts) - MAX_CLASSES_SHOWN} more classes.")
 
 
 def problems_list(problems: list[str]) -> None:

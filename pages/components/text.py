@@ -13,7 +13,7 @@ import streamlit as st
 from core.errors import InputError
 from core.progress import Progress
 
-_COMMAND_OPTION = re.compile(r" \(--[a-z, -]+\)")
+_COMMAND_OPTION = re.compile(r" \((candor [a-z ]+)?--[a-z, -]+\)")
 
 
 def plain(text: object) -> str:
@@ -51,12 +51,24 @@ def picture_uri(jpeg: bytes) -> str:
 
 
 def gallery(pictures: Iterable[tuple[bytes, str]]) -> None:
-    figures = (
+    st.html(f'<div class="gallery">{_figures(pictures)}</div>')
+
+
+def pair_gallery(pairs: Iterable[Iterable[tuple[bytes, str]]]) -> None:
+    framed = (f'<div class="pair">{_figures(pair)}</div>' for pair in pairs)
+    st.html(f'<div class="gallery">{"".join(framed)}</div>')
+
+
+def large_picture(jpeg: bytes, width_px: int, description: str) -> None:
+    st.html(f'<img src="{picture_uri(jpeg)}" width="{width_px}" alt="{description}">')
+
+
+def _figures(pictures: Iterable[tuple[bytes, str]]) -> str:
+    return "".join(
         f'<figure><img src="{picture_uri(jpeg)}" alt="">'
         f"<figcaption>{escape(caption)}</figcaption></figure>"
         for jpeg, caption in pictures
     )
-    st.html(f'<div class="gallery">{"".join(figures)}</div>')
 
 
 @contextmanager

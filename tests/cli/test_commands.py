@@ -1,4 +1,3 @@
-import json
 import subprocess
 import sys
 from pathlib import Path
@@ -7,26 +6,10 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
-from cli.main import main
 from tests import phantom
 from tests.phantom import lung_hu, save, slices, write_cohort
 
 ROOT = Path(__file__).parents[2]
-
-
-@pytest.fixture
-def candor(monkeypatch, capsys):
-    """Runs the command with --json, and gives its object or, on exit 2, its message."""
-
-    def run(*arguments, exits=0):
-        monkeypatch.setattr(sys, "argv", ["candor", *map(str, arguments), "--json"])
-        with pytest.raises(SystemExit) as ended:
-            main(ROOT)
-        out, error = capsys.readouterr()
-        assert ended.value.code == exits, error
-        return error if exits else json.loads(out)
-
-    return run
 
 
 def test_from_a_table_to_a_flagged_prediction(candor, tmp_path):

@@ -7,9 +7,10 @@ from safetensors.torch import load, save
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.toy_cases import toy_cases
-from core.recipe import recipe_for
+from core.cohorts.splits import Split
+from core.methods import recipe_for
 from models.devices import best_device, cpu
-from models.scoring import score
+from models.scoring import Inputs, score
 from models.trainer import Fold, Trainer, train_fold
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="No CUDA device.")
@@ -21,11 +22,13 @@ def device(request):
 
 
 def toy_fold(count=400):
-    return Fold(0, *toy_cases(count), np.arange(count), np.arange(count) >= 0.6 * count, 2)
+    held_out = np.arange(count) >= 0.6 * count
+    split = Split(~held_out, np.zeros(count, bool), held_out)
+    return Fold(0, *toy_cases(count), np.arange(count), split, 2)
 
 
 def held_out_auc(fold, logits):
-    return roc_auc_score(fold.labels[fold.held_out], logits[:, 1] - logits[:, 0])
+    return roc_auc_score(fold.labels[fold.split.held_out], logits[:, 1] - logits[:, 0])
 
 
 @pytest.mark.parametrize(
@@ -38,15 +41,17 @@ def held_out_auc(fold, logits):
 )
 def test_a_signal_that_only_the_pictures_hold_is_learned(device, recipe):
     fold = toy_fold()
-    assert held_out_auc(fold, train_fold(fold, recipe, device).logits) > 0.92  # At best 0.96.
+    assert (
+        held_out_auc(fold, train_fold(fold, recipe, device).scores.logits) > 0.92
+    )  # At best 0.96.
 
 
 def test_learned_confidence_is_lower_where_the_network_errs(device):
     fold = toy_fold(800)
     fold.cases.measurements[:] = 0
     trained = train_fold(fold, recipe_for("metamemory"), device)
-    right = trained.logits.argmax(axis=1) == fold.labels[fold.held_out]
-    assert roc_auc_score(right, trained.confidence_logits) > 0.65
+    right = trained.scores.logits.argmax(axis=1) == fold.labels[fold.split.held_out]
+    assert roc_auc_score(right, trained.scores.confidence_logits) > 0.65
 
 
 def test_cooldown_is_plain_training(device):
@@ -75,15 +80,15 @@ def test_a_resumed_fold_ends_where_an_unbroken_one_does(device, stop_after):
     )
     resumed = train_fold(fold, recipe, device, checkpoint=load(saved[stop_after]))
     if device.kind == "cpu":
-        np.testing.assert_array_equal(resumed.logits, whole.logits)
+        np.testing.assert_array_equal(resumed.scores.logits, whole.scores.logits)
     else:  # A GPU sums in no fixed order.
-        assert np.corrcoef(resumed.logits[:, 1], whole.logits[:, 1])[0, 1] > 0.97
+        assert np.corrcoef(resumed.scores.logits[:, 1], whole.scores.logits[:, 1])[0, 1] > 0.97
 
 
 def test_held_out_labels_and_pictures_never_reach_the_weights():
     fold, recipe = toy_fold(), recipe_for("metamemory", epochs=3)
-    other = replace(toy_fold(), labels=np.where(fold.held_out, 1 - fold.labels, fold.labels))
-    other.cases.views[fold.held_out], other.cases.measurements[fold.held_out] = 0, 99
+    other = replace(toy_fold(), labels=np.where(fold.split.held_out, 1 - fold.labels, fold.labels))
+    other.cases.views[fold.split.held_out], other.cases.measurements[fold.split.held_out] = 0, 99
     first, second = (train_fold(f, recipe, cpu(), lambda *_: None).weights for f in (fold, other))
     assert all(torch.equal(first[name], second[name]) for name in first)
 
@@ -92,8 +97,8 @@ def test_a_class_that_training_never_saw_gets_finite_low_logits():
     trained = train_fold(
         replace(toy_fold(), class_count=3), recipe_for("baseline", epochs=2), cpu()
     )
-    assert np.isfinite(trained.logits).all()
-    assert (trained.logits.argmax(axis=1) < 2).all()
+    assert np.isfinite(trained.scores.logits).all()
+    assert (trained.scores.logits.argmax(axis=1) < 2).all()
 
 
 @needs_cuda
@@ -116,8 +121,8 @@ def test_a_step_never_waits_for_the_gpu(rule):
 def test_the_gpu_scores_as_the_cpu_does():
     trainer = Trainer(toy_fold(), recipe_for("baseline"), best_device())
     trainer.train_epoch()
-    on_gpu, _ = score(trainer.network, *trainer.held_out_inputs, trainer.device)
-    on_cpu, _ = score(trainer.network.cpu(), *(t.cpu() for t in trainer.held_out_inputs), cpu())
+    on_gpu = score(trainer.network, trainer.inputs, trainer.device).logits
+    on_cpu = score(trainer.network.cpu(), Inputs(*(t.cpu() for t in trainer.inputs)), cpu()).logits
     np.testing.assert_allclose(on_gpu, on_cpu, atol=5e-3)
 
 

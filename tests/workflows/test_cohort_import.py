@@ -9,15 +9,10 @@ from core.errors import InputError
 from core.imaging.discovery import discover
 from tests.phantom import image, in_lesion, lung_hu, save, slices, write, write_cohort
 from workflows import housekeeping, outlining, scans
-from workflows.cohort_import import (
-    CohortSource,
-    draft_from_labelled_lesions,
-    draft_from_path,
-    draft_from_rows,
-    save_cohort,
-)
+from workflows.cohort_import import draft_from_path, save_cohort
 from workflows.cohorts import cohort_names, get_cohort
 from workflows.incoming import Incoming
+from workflows.lesion_import import LesionSource, draft_from_labelled_lesions, draft_from_rows
 
 
 def test_a_table_its_folder_and_a_zip_give_one_cohort(tmp_path):
@@ -115,7 +110,7 @@ def test_an_export_is_joined_and_nothing_doubtful_is_guessed(export):
 
 
 def test_the_users_answers_settle_the_doubtful_rows(export):
-    source = CohortSource(Incoming.from_path(export))
+    source = LesionSource(Incoming.from_path(export))
     rows = source.rows(None, guess_columns(source.table()[1]), ignore_leading_zeros=True)
     rows[4].assign(rows[4].choices[1], rows[4].masks)
     draft = draft_from_rows(rows, share_outcomes=True)

@@ -12,7 +12,7 @@ from core.errors import InputError
 from core.imaging.editing import brush_stroke
 from core.imaging.mask import Mask
 from core.imaging.volume import Volume
-from core.recipe import METHODS
+from core.methods import recipe_for
 from core.reporting.sentences import about_model
 from workflows import runs
 from workflows.cohort_import import draft_from_path, save_cohort
@@ -68,7 +68,7 @@ def test_liver_tumours_are_unfamiliar(unzipped):
 
 def trained_on(table, name):
     save_cohort(draft_from_path(table, name), name)
-    run_id = runs.start_run(name, name, "metamemory", METHODS["metamemory"], Limits())
+    run_id = runs.start_run(name, name, "metamemory", recipe_for("metamemory"), Limits())
     return evaluate_model(runs.wait_for_run(run_id))
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from core.calibration.flags import Limits
 from core.errors import InputError
-from core.recipe import recipe_for
+from core.methods import recipe_for
 from workflows import housekeeping, runs
 from workflows.demo import add_synthetic_cohort
 from workflows.held_out_cases import held_out_cases

@@ -9,7 +9,7 @@ from torchmetrics.functional.classification import multiclass_calibration_error
 from core.calibration.diagram import reliability_bins, roc_points
 from core.calibration.evaluation import evaluate
 from core.calibration.intervals import calibration_noise, rate_estimate
-from core.calibration.metrics import Predictions, metrics, weighted_metrics, weighted_spearman
+from core.calibration.metrics import Predictions, RankCorrelation, metrics, weighted_metrics
 from core.calibration.temperature import TEMPERATURE_BOUNDS, fit_calibration
 
 
@@ -64,7 +64,7 @@ def test_a_weight_is_a_repeat():
         metrics(held[rows])
     )
     a, b = held.top_probability.round(1), held.true_probability
-    assert weighted_spearman(a, b, weights)[0] == pytest.approx(
+    assert RankCorrelation(a, b).spearman(weights)[0] == pytest.approx(
         stats.spearmanr(a[rows], b[rows])[0]
     )
 

@@ -1,0 +1,64 @@
+"""The options that `train` and `compare` share: one for each setting of a recipe."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Annotated, Any
+
+import typer
+
+from cli.output import progress_bar
+from core.methods import PRESETS
+from core.recipe import CHOICES, Recipe
+
+_HELP = {
+    "preset": f"A schedule and its settings: {', '.join(PRESETS)}.",
+    "split": "grouped never parts a patient; published is the cohort's own.",
+    "network": "By default the one that suits the cohort.",
+    "pretraining": "What the network starts from.",
+    "fine_tuning": "Which of a ResNet's layers learn.",
+    "picture_px": "The side of a ResNet's input.",
+    "augmentation": "",
+    "schedule": "",
+    "folds": "",
+    "epochs": "",
+    "batch_size": "",
+    "learning_rate": "",
+    "weight_decay": "",
+    "training_share": "Train on this share of each fold's training patients.",
+    "focal_gamma": "0 is cross-entropy.",
+    "mdca_weight": "",
+    "ordinal_weight": "",
+    "lambda_rule": "",
+    "hinted_share": "",
+    "cooldown_epochs": "",
+    "members": "Networks a fold.",
+    "dropout_passes": "",
+}
+
+
+def with_recipe_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Puts an option for each setting in the place of the command's `**settings`."""
+    kinds = {field.name: type(field.default) for field in fields(Recipe)} | {"preset": str}
+    signature = inspect.signature(command, eval_str=True)
+    own = [p for p in signature.parameters.values() if p.kind != p.VAR_KEYWORD]
+    for name, text in _HELP.items():
+        option = typer.Option(help=text, metavar="|".join(CHOICES.get(name, ())) or None)
+        kind: Any = Annotated[kinds[name] | None, option]
+        own.append(
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+        )
+    command.__signature__ = signature.replace(parameters=own)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in own}
+    return command
+
+
+def fetch_weights(recipe: Recipe) -> None:
+    from workflows.imagenet import missing_weights
+
+    if weights := missing_weights(recipe):
+        typer.echo(weights.announcement, err=True)
+        with progress_bar() as progress:
+            weights.download(progress)

@@ -1,0 +1,211 @@
+"""Looking for what makes a cohort mislead: copies, leaks, shortcuts and classes too small."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+import numpy as np
+
+from core.cohorts.findings import Finding
+from core.cohorts.look_alikes import unit_vectors
+from core.cohorts.published import PART_NAMES, TOLERATED_LEAK, TRAIN, leak_of, leaked_rows
+from core.cohorts.shortcuts import MIN_CORRELATION, find_shortcut
+from core.imaging.picture_types import PICTURE_TYPES
+
+MIN_PATIENTS_A_CLASS = 20
+"""With fewer, a class's sensitivity is known no better than to 20 points either way."""
+MAX_PAIRS = 200
+COLOUR_BRIGHTNESS = "Brightness of the colours"
+_MIN_CORRELATIONS = {COLOUR_BRIGHTNESS: 0.6}
+"""In a photograph, brightness is partly the subject's own."""
+
+
+@dataclass(frozen=True, eq=False)
+class Audited:
+    """One entry a case. `patients` number the patients, or else the groups of look-alikes.
+
+    `facts` should tell nothing of the label. `parts` are those of a published split.
+    """
+
+    ids: np.ndarray
+    names: Sequence[str]
+    labels: np.ndarray
+    classes: Sequence[str]
+    patients: np.ndarray
+    has_patient_ids: bool
+    digests: Sequence[bytes]
+    facts: dict[str, Sequence[object] | np.ndarray]
+    parts: np.ndarray | None = None
+    signatures: np.ndarray | None = None
+
+    def finding(
+        self,
+        kind: str,
+        fact: str,
+        advice: str,
+        rows: Sequence[int] | np.ndarray,
+        pairs: Sequence[tuple[int, int]] = (),
+        *,
+        is_serious: bool,
+    ) -> Finding:
+        shown = [(int(self.ids[one]), int(self.ids[other])) for one, other in pairs[:MAX_PAIRS]]
+        return Finding(kind, fact, advice, is_serious, self.ids[rows].tolist(), shown)
+
+
+def audit(cohort: Audited) -> list[Finding]:
+    """The serious findings come first."""
+    by_digest = defaultdict(list)
+    for row, digest in enumerate(cohort.digests):
+        by_digest[digest].append(row)
+    copies = [rows for rows in by_digest.values() if len(rows) > 1]
+    findings = [
+        *_leaks(cohort, copies),
+        *_shortcuts(cohort),
+        *_conflicts(cohort, copies),
+        *_duplicates(cohort, copies),
+        *_small_classes(cohort),
+        *_misnamed(cohort),
+    ]
+    return sorted(findings, key=lambda finding: not finding.is_serious)
+
+
+def _duplicates(cohort: Audited, copies: list[list[int]]) -> Iterator[Finding]:
+    if extra := [row for rows in copies for row in rows[1:]]:
+        total = len(cohort.ids)
+        yield cohort.finding(
+            "duplicate",
+            f"{len(extra):,} of {total:,} pictures are copies of another, pixel for pixel, which "
+            f"leaves {total - len(extra):,} distinct.",
+            "The grouped split keeps copies together, but each counts in the figures.",
+            extra,
+            [(rows[0], rows[1]) for rows in copies],
+            is_serious=len(extra) > TOLERATED_LEAK * total,
+        )
+
+
+def _conflicts(cohort: Audited, copies: list[list[int]]) -> Iterator[Finding]:
+    labels = cohort.labels
+    if torn := [rows for rows in copies if len(set(labels[rows])) > 1]:
+        counted = "One picture appears" if len(torn) == 1 else f"{len(torn):,} pictures appear"
+        yield cohort.finding(
+            "conflict",
+            f"{counted} under more than one label.",
+            "At least one of those labels is wrong.",
+            [row for rows in torn for row in rows],
+            [(rows[0], next(r for r in rows if labels[r] != labels[rows[0]])) for rows in torn],
+            is_serious=len(torn) > TOLERATED_LEAK * len(labels),
+        )
+
+
+def _leaks(cohort: Audited, copies: list[list[int]]) -> Iterator[Finding]:
+    if (parts := cohort.parts) is None:
+        return
+    last, leak = parts.max(), leak_of(parts, cohort.patients)
+    copied = [
+        (row, source)
+        for rows in copies
+        if parts[source := rows[parts[rows].argmin()]] == TRAIN
+        for row in rows
+        if parts[row] == last
+    ]
+    if leak.leaked > len(copied):
+        rows = np.flatnonzero(leaked_rows(parts, cohort.patients))
+        tie = (
+            "their patient" if cohort.has_patient_ids else "a look-alike, likely of their patient,"
+        )
+        yield cohort.finding(
+            "leak",
+            f"The published split leaks: {leak.leaked:,} of its {leak.tested:,} "
+            f"{PART_NAMES[last]} cases have {tie} on the other side.",
+            "A model can score on them by recognising the patient. The grouped split, which is "
+            "the default, keeps them together.",
+            rows,
+            _closest_across(cohort, np.setdiff1d(rows, [row for row, _ in copied]), parts < last),
+            is_serious=leak.is_serious,
+        )
+    if copied:
+        rows = np.array([row for row, _ in copied])
+        by_class = np.bincount(cohort.labels[rows])
+        worst = int(by_class.argmax())
+        yield cohort.finding(
+            "leak",
+            f"{len(rows):,} {PART_NAMES[last]} pictures of the published split are exact copies "
+            f"of training pictures. That is so of {by_class[worst]:,} of the "
+            f"{((cohort.labels == worst) & (parts == last)).sum():,} labelled "
+            f"{cohort.classes[worst]}.",
+            "The grouped split keeps copies together.",
+            rows,
+            copied,
+            is_serious=len(rows) > TOLERATED_LEAK * leak.tested,
+        )
+
+
+def _closest_across(
+    cohort: Audited, rows: np.ndarray, is_other_side: np.ndarray
+) -> list[tuple[int, int]]:
+    """One pair from each of the leaking patients, the most alike first."""
+    scored = []
+    for patient in np.unique(cohort.patients[rows])[:MAX_PAIRS]:
+        own = rows[cohort.patients[rows] == patient][:100]
+        others = np.flatnonzero(is_other_side & (cohort.patients == patient))
+        likeness = np.zeros((1, 1))
+        if (signatures := cohort.signatures) is not None:
+            likeness = unit_vectors(signatures[own]) @ unit_vectors(signatures[others]).T
+        one, other = np.unravel_index(likeness.argmax(), likeness.shape)
+        scored.append((-likeness.max(), own[one], others[other]))
+    return [(one, other) for _, one, other in sorted(scored)]
+
+
+def _shortcuts(cohort: Audited) -> Iterator[Finding]:
+    for name, fact in cohort.facts.items():
+        needed = _MIN_CORRELATIONS.get(name, MIN_CORRELATION)
+        if shortcut := find_shortcut(fact, cohort.labels, cohort.patients, needed):
+            yield cohort.finding(
+                "shortcut",
+                f"{name} alone tells {cohort.classes[shortcut.label]} from the rest in "
+                f"{shortcut.accuracy:.0%} of cases (AUC {shortcut.auc:.2f}).",
+                "A model may learn that in place of the disease, and no split can show it. Take "
+                "every class from the same sources.",
+                np.flatnonzero(cohort.labels == shortcut.label),
+                is_serious=True,
+            )
+
+
+def _small_classes(cohort: Audited) -> Iterator[Finding]:
+    counts = {
+        label: len(np.unique(cohort.patients[cohort.labels == label]))
+        for label in range(len(cohort.classes))
+    }
+    if small := [label for label, count in counts.items() if count < MIN_PATIENTS_A_CLASS]:
+        listing = ", ".join(f"{cohort.classes[label]} ({counts[label]})" for label in small[:10])
+        yield cohort.finding(
+            "small-class",
+            f"Too few {'patients' if cohort.has_patient_ids else 'unrelated pictures'} to judge: "
+            f"{listing}{', and more' * (len(small) > 10)}.",
+            f"Under {MIN_PATIENTS_A_CLASS}, a class's sensitivity is uncertain by 20 points either "
+            "way. Add cases, or merge classes.",
+            np.flatnonzero(np.isin(cohort.labels, small)),
+            is_serious=True,
+        )
+
+
+def _misnamed(cohort: Audited) -> Iterator[Finding]:
+    rows = [
+        row
+        for row, found in enumerate(cohort.facts.get("File type", ()))
+        if PICTURE_TYPES.get(PurePosixPath(cohort.names[row]).suffix.lower(), found) != found
+    ]
+    if rows:
+        example = rows[0]
+        yield cohort.finding(
+            "misnamed",
+            f"{len(rows):,} files are not of the type that their names say, such as a "
+            f"{cohort.facts['File type'][example]} named "
+            f"{PurePosixPath(cohort.names[example]).suffix}.",
+            "They were read by their content.",
+            rows,
+            is_serious=False,
+        )

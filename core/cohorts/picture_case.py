@@ -1,0 +1,83 @@
+"""Turning a picture into a case. Training and prediction share this one function."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from core.calibration.familiarity import PICTURE_TRAITS
+from core.cohorts.cases import Cases
+from core.cohorts.picture_format import FULL_PX, TINY_PX, PictureFormat
+
+MAX_TINY_SIDE_PX = 64
+MAX_GREY_COLOURFULNESS = 3.0
+"""An arrow or a caption in colour does not make a slice a colour picture."""
+BODY_SEARCH_PX = 96
+MIN_BODY_SHARE = 0.05
+
+
+def format_for(sample: Sequence[Image.Image]) -> PictureFormat:
+    if not sample:
+        return PictureFormat(FULL_PX, is_grey=True)
+    is_tiny = np.median([max(image.size) for image in sample]) <= MAX_TINY_SIDE_PX
+    grey_share = np.mean([_colourfulness(image) <= MAX_GREY_COLOURFULNESS for image in sample])
+    return PictureFormat(TINY_PX if is_tiny else FULL_PX, bool(grey_share >= 0.8))
+
+
+def picture_case(image: Image.Image, form: PictureFormat) -> Cases:
+    """Cropping to the body removes the table, margins and captions, which tell of the source."""
+    source = image.convert("L" if form.is_grey else "RGB")
+    left, top, right, bottom = box = body_box(source) if form.is_scan else (0, 0, *source.size)
+    resized = source.resize((form.side_px, form.side_px), Image.Resampling.BILINEAR, box)
+    view = np.atleast_3d(np.asarray(resized)).transpose(2, 0, 1)
+    levels = view.astype(np.float32)
+    contrast = float(levels.std())
+    traits = {
+        "brightness": levels.mean(),
+        "contrast": contrast,
+        "grain": 100 * np.abs(levels[..., 1:] - levels[..., :-1]).mean() / (contrast + 1),
+        "colour": _colourfulness(image),
+        "aspect": (right - left) / (bottom - top),
+        "side_px": min(right - left, bottom - top, form.side_px),
+    }
+    digest = hashlib.sha256(repr(image.size).encode() + image.tobytes()).digest()
+    return Cases(
+        views=np.ascontiguousarray(view)[None, None],
+        measurements=np.zeros((1, 0), np.float32),
+        traits=np.array([[traits[name] for name in PICTURE_TRAITS]], np.float32),
+        digests=np.frombuffer(digest, np.uint8)[None],
+    )
+
+
+def body_box(grey: Image.Image) -> tuple[float, float, float, float]:
+    """Around the largest bright region, or the whole picture if none is large enough for a body."""
+    small = np.asarray(grey.resize((BODY_SEARCH_PX, BODY_SEARCH_PX), Image.Resampling.BOX))
+    solid = ndimage.binary_fill_holes(small > _otsu_threshold(small))
+    parts, _ = ndimage.label(ndimage.binary_opening(solid, iterations=2))  # Parts off the table.
+    areas = np.bincount(parts.ravel())[1:]
+    if areas.max(initial=0) < MIN_BODY_SHARE * small.size:
+        return 0, 0, *grey.size
+    rows, columns = ndimage.find_objects(parts)[areas.argmax()]
+    left, right = (edge * grey.width / BODY_SEARCH_PX for edge in (columns.start, columns.stop))
+    top, bottom = (edge * grey.height / BODY_SEARCH_PX for edge in (rows.start, rows.stop))
+    return left, top, right, bottom
+
+
+def _otsu_threshold(grey: np.ndarray) -> int:
+    counts = np.bincount(grey.ravel(), minlength=256).astype(float)
+    darker, mass = counts.cumsum(), (counts * np.arange(256)).cumsum()
+    between = (mass[-1] * darker / grey.size - mass) ** 2
+    return int(np.argmax(between / np.maximum(darker * (grey.size - darker), 1)))
+
+
+def _colourfulness(image: Image.Image) -> float:
+    """The mean gap between a pixel's strongest and weakest colour."""
+    if image.mode == "L":
+        return 0.0
+    red, green, blue = np.asarray(image.reduce(1 + min(image.size) // 64)).transpose(2, 0, 1)
+    strongest = np.maximum(np.maximum(red, green), blue)
+    return float((strongest - np.minimum(np.minimum(red, green), blue)).mean())

@@ -1,0 +1,158 @@
+"""Which pictures a cohort holds, and their labels: from class folders or from a table."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PureWindowsPath
+
+from core.cohorts.columns import Columns
+from core.cohorts.published import part_named
+from core.cohorts.rows import PathFinder, read_rows
+from core.cohorts.tables import Table, header_key
+from core.errors import InputError
+from core.imaging.picture_files import may_be_picture
+from core.imaging.sources import list_files
+
+MIN_PATIENT_FOLDERS = 4
+"""Fewer folders in a class are batches or scanners, not patients."""
+
+
+@dataclass
+class PictureRow:
+    """Pictures of one `folder` stay on one side of every split, as a patient's do."""
+
+    name: str
+    path: Path | None
+    label: str = ""
+    part: int | None = None
+    patient: str = ""
+    folder: str = ""
+    cells: dict[str, str] = field(default_factory=dict)
+    problem: str = ""
+
+
+def find_pictures(root: Path) -> list[Path]:
+    return list(filter(may_be_picture, list_files(root)))
+
+
+def rows_from_folders(root: Path) -> tuple[list[PictureRow], dict[str, str]]:
+    """One row a picture, and the class folders that were read as another spelling's class."""
+    if not (paths := find_pictures(root)) or root.is_file():
+        raise InputError(
+            f"No class folders of pictures were found in {root.name}. Put PNG, JPEG or DICOM "
+            "files in one folder a class, or add a table that names them."
+        )
+    places = [path.parts[len(root.parts) :] for path in paths]
+    folders = {place[:-1] for place in places}
+    innermost = folders - {folder[:end] for folder in folders for end in range(len(folder))}
+    wrapper = tuple(os.path.commonprefix(list(innermost)))[: max(map(len, folders)) - 1]  # noqa: RUF071
+    inner = [
+        place[len(wrapper) :] if place[: len(wrapper)] == wrapper else place for place in places
+    ]
+    readings = {folder: _read_folders(folder) for folder in {place[:-1] for place in inner}}
+    is_split = len({part for part, _ in readings.values()} - {None}) > 1
+    rows = []
+    for path, place in zip(paths, inner, strict=True):
+        part, names = readings[place[:-1]]
+        rows.append(row := PictureRow("/".join(place), path, part=part if is_split else None))
+        if is_split and part is None:
+            row.problem = "It is outside the train, valid and test folders."
+        elif not names:
+            row.problem = "It is in no class folder."
+        else:
+            row.label, row.folder = names[0], "/".join(names[1:2]).casefold()
+    usable = [row for row in rows if not row.problem]
+    respelt = _one_name_a_class(usable)
+    _forget_folders_unless_patients(usable)
+    return rows, respelt
+
+
+def rows_from_table(
+    table: Table, columns: Columns, finder: PathFinder, *, ignore_leading_zeros: bool = False
+) -> list[PictureRow]:
+    """A cell names a picture or a folder of them, by path or by name alone."""
+    if not (key := columns.scan or columns.patient):
+        raise InputError(
+            "Which column names the pictures? Name it (--scan-column). The columns of "
+            f"{table.name} are {', '.join(table.header)}."
+        )
+    by_name = defaultdict(list)
+    for path in find_pictures(finder.folder):
+        for name in {path.name, path.stem, *path.relative_to(finder.folder).parts[:-1]}:
+            by_name[name.casefold()].append(path)
+    rows = []
+    first_row: dict[Path, int] = {}
+    for read in read_rows(table, columns, ignore_leading_zeros=ignore_leading_zeros):
+        row = PictureRow(f"Row {read.number}", None, read.label, read.part, read.patient)
+        row.cells, row.problem = read.cells, read.problem
+        try:
+            paths = [] if row.problem else _pictures_named(read.cells[key], finder, by_name)
+        except InputError as error:
+            paths, row.problem = [], str(error)
+        for path in paths:
+            if (earlier := first_row.setdefault(path, read.number)) != read.number:
+                paths, row.problem = [], f"Row {earlier} names the same picture. Remove one."
+                break
+        rows += [replace(row, path=path, name=finder.title(path)) for path in paths] or [row]
+    return rows
+
+
+def _pictures_named(cell: str, finder: PathFinder, by_name: dict[str, list[Path]]) -> list[Path]:
+    try:
+        path = finder.find(cell, "picture")
+    except InputError:
+        name = PureWindowsPath(cell).as_posix().casefold()
+        if not (found := by_name.get(name, [])):
+            raise
+        if len(found) > 1 and any(name in (p.name.casefold(), p.stem.casefold()) for p in found):
+            raise InputError(f"{len(found)} pictures are named {cell}. Give its path.") from None
+        return found
+    if not (found := find_pictures(path) if path.is_dir() else [path]):
+        raise InputError(f"Its folder {cell} holds no picture.")
+    return found
+
+
+def _read_folders(names: tuple[str, ...]) -> tuple[int | None, list[str]]:
+    """The part of the split, which may come above or below the class, and the other names."""
+    for place, name in enumerate(names[:2]):
+        if (part := part_named(name)) is not None:
+            return part, [*names[:place], *names[place + 1 :]]
+    return None, list(names)
+
+
+def _one_name_a_class(rows: list[PictureRow]) -> dict[str, str]:
+    """Join folders that differ in case or punctuation, or by words added in only some parts.
+
+    `cyst` and `cyst_large` stay two classes wherever one part has both.
+    """
+    parts = defaultdict(set)
+    for row in rows:
+        parts[row.label].add(row.part)
+    words = {name: re.findall(r"[^\W_]+|[+-]$", name.casefold()) for name in parts}
+    keys = {name: header_key(name) + "".join(re.findall(r"[+-]$", name)) for name in parts}
+    spelling: dict[str, str] = {}
+    for name in sorted(parts, key=lambda name: (len(words[name]), name)):
+        same = [other for other in spelling.values() if keys[other] == keys[name]]
+        shorter = [
+            other
+            for other in set(spelling.values())
+            if words[other] and words[name][: len(words[other])] == words[other]
+            if sum(words[n][: len(words[other])] == words[other] for n in parts) == 2
+            if not parts[other] & parts[name]
+        ]
+        spelling[name] = next(iter(same or shorter), name)
+    for row in rows:
+        row.label = spelling[row.label]
+    return {name: chosen for name, chosen in spelling.items() if name != chosen}
+
+
+def _forget_folders_unless_patients(rows: list[PictureRow]) -> None:
+    folders = defaultdict(set)
+    for row in rows:
+        folders[row.label].add(row.folder)
+    for row in rows:
+        if len(folders[row.label]) < MIN_PATIENT_FOLDERS:
+            row.folder = ""

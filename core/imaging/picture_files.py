@@ -1,0 +1,124 @@
+"""Reading one 2D picture: PNG, JPEG, BMP, TIFF, WebP, or a CT slice in DICOM."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+from pydicom import Dataset
+
+from core.errors import InputError
+from core.imaging.dicom_frames import damaged, frames_of, read_header, read_hu, scanner_of
+from core.imaging.discovery import refuse_unless_ct_slice
+from core.imaging.picture_types import PICTURE_TYPES
+from core.limits import MAX_PICTURE_PIXELS
+
+MIN_SIDE_PX = 8
+_GREY_AT_HU = ([-1000, -200, 300, 1200], [0, 100, 220, 255])
+"""One window that shows lung, soft tissue and bone."""
+_DEEP_MODES = ("I", "I;16", "I;16B", "I;16L", "F")
+_DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """`image` is 8-bit, L or RGB. `patient`, `scanner` and `slice_mm` come from DICOM alone."""
+
+    image: Image.Image
+    file_type: str
+    patient: str = ""
+    scanner: str = ""
+    slice_mm: float | None = None
+
+    @property
+    def source(self) -> dict[str, Any]:
+        """What the file tells of where it came from, for the audit."""
+        return {
+            "size": self.image.size,
+            "brightness": round(float(np.asarray(self.image).mean()), 1),
+            "file_type": self.file_type,
+            "scanner": self.scanner,
+            "slice_mm": self.slice_mm,
+        }
+
+
+def may_be_picture(path: Path) -> bool:
+    """DICOM files often have no suffix, or a UID for a name."""
+    suffix = path.suffix.lower()
+    if suffix in PICTURE_TYPES or suffix in _DICOM_SUFFIXES:
+        return True
+    with path.open("rb") as file:
+        return file.read(132)[128:] == b"DICM" and path.name != "DICOMDIR"
+
+
+def read_picture(path: Path) -> Picture:
+    """The content decides the type, whatever the name says."""
+    if not path.is_file():
+        raise InputError(f"{path.name} is not a file. Give one picture.")
+    try:
+        with Image.open(path, formats=list(set(PICTURE_TYPES.values()))) as image:
+            _refuse_size(path, *image.size)
+            if getattr(image, "n_frames", 1) > 1 and image.format != "MPO":
+                raise InputError(f"{path.name} holds several pictures. Save each as its own file.")
+            file_type = "JPEG" if image.format == "MPO" else str(image.format)
+            return Picture(_eight_bit(ImageOps.exif_transpose(image)), file_type)
+    except UnidentifiedImageError:
+        if (header := read_header(path)) is None:
+            raise InputError(
+                f"{path.name} is not a PNG, JPEG, BMP, TIFF, WebP or DICOM picture."
+            ) from None
+        return _dicom_slice(path, header)
+    except Image.DecompressionBombError as error:
+        raise _too_large(path) from error
+    except (OSError, SyntaxError, ValueError) as error:
+        raise damaged(path) from error
+
+
+def _eight_bit(image: Image.Image) -> Image.Image:
+    if image.mode in _DEEP_MODES:  # Such a file states no window, so its own range is used.
+        values = np.nan_to_num(np.asarray(image, np.float32))
+        low, high = np.percentile(values, [0.1, 99.9])
+        return Image.fromarray(np.interp(values, [low, high], [0, 255]).round().astype(np.uint8))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
+    if image.mode == "L":
+        return image
+    colours = np.asarray(image := image.convert("RGB"))
+    return image.getchannel(0) if (colours == colours[..., :1]).all() else image
+
+
+def _dicom_slice(path: Path, header: Dataset) -> Picture:
+    try:
+        refuse_unless_ct_slice(path, header)
+    except InputError as error:
+        raise InputError(f"{path.name} is not a CT slice. {error}") from error
+    if len(frames := frames_of(path, header)) > 1:
+        raise InputError(f"{path.name} holds {len(frames)} slices. Give one slice.")
+    _refuse_size(path, header.Columns, header.Rows)
+    grey = np.interp(read_hu(frame := frames[0]), *_GREY_AT_HU).round().astype(np.uint8)
+    # A prone or feet-first slice is shown as every other: front up, the patient's left at right.
+    cosines = frame.get("PlaneOrientationSequence", "ImageOrientationPatient") or [1, 0, 0, 0, 1]
+    grey = np.flip(grey, tuple(axis for axis, at in ((1, 0), (0, 4)) if cosines[at] < -0.7))
+    thickness = frame.get("PixelMeasuresSequence", "SliceThickness")
+    return Picture(
+        Image.fromarray(np.ascontiguousarray(grey)),
+        "DICOM",
+        str(header.get("PatientID") or "").strip(),
+        scanner_of(header),
+        float(thickness) if thickness else None,
+    )
+
+
+def _refuse_size(path: Path, width: int, height: int) -> None:
+    if width * height > MAX_PICTURE_PIXELS:
+        raise _too_large(path)
+    if min(width, height) < MIN_SIDE_PX:
+        raise InputError(f"{path.name} is {width} x {height} pixels, too small to show anything.")
+
+
+def _too_large(path: Path) -> InputError:
+    megapixels = MAX_PICTURE_PIXELS / 1e6
+    return InputError(f"{path.name} is past the limit of {megapixels:.0f} megapixels. Shrink it.")

@@ -1,0 +1,147 @@
+"""The named methods and presets, and the recipe that they make for a network."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from core.cohorts.picture_format import TINY_PX, PictureFormat
+from core.errors import InputError
+from core.recipe import CHOICES, Recipe
+
+Settings = dict[str, Any]
+"""Some of a recipe's fields."""
+
+
+@dataclass(frozen=True)
+class Option:
+    about: str
+    settings: Settings = field(default_factory=dict)
+
+
+METHODS = {
+    "metamemory": Option(
+        "Learns its own confidence, and rehearses the cases it is unsure of.",
+        {"confidence_head": True, "rehearsal": True},
+    ),
+    "confidence": Option(
+        "Learns its own confidence, and sees all cases equally often.",
+        {"confidence_head": True, "rehearsal": False},
+    ),
+    "baseline": Option("A plain network with cross-entropy."),
+    "focal": Option("Focal loss, which discounts easy cases.", {"focal_gamma": 3.0}),
+    "focal-mdca": Option("Focal loss and MDCA.", {"focal_gamma": 3.0, "mdca_weight": 0.5}),
+    "mdca": Option(
+        "Cross-entropy and MDCA, which matches each class's mean probability to its share.",
+        {"mdca_weight": 0.5},
+    ),
+    "ordinal": Option(
+        "Cross-entropy, MDCA and a cost for missing by several classes in their order.",
+        {"mdca_weight": 1 / 3, "ordinal_weight": 1 / 3},
+    ),
+    "mc-dropout": Option(
+        "Answers with the mean of 20 passes with dropout.", {"dropout_passes": 20}
+    ),
+    "ensemble": Option("Answers with the mean of five networks a fold.", {"members": 5}),
+}
+DEFAULT_METHOD = "metamemory"
+
+PRESETS = {
+    "candor": Option("One short cosine cycle, with augmentation."),
+    "katzmann": Option(
+        "The metamemory paper's: Adam at 1e-3, halved on a plateau of MCC, stopped early.",
+        {
+            "schedule": "plateau",
+            "epochs": 300,
+            "learning_rate": 1e-3,
+            "weight_decay": 0.0,
+            "augmentation": "none",
+            "lambda_rule": "follow-loss",
+            "hinted_share": 1.0,
+        },
+    ),
+    "kalra": Option(
+        "The calibration paper's: 50 epochs of Adam at 1e-5, then 50 on the last layers.",
+        {
+            "schedule": "step",
+            "epochs": 100,
+            "batch_size": 128,
+            "learning_rate": 1e-5,
+            "weight_decay": 1e-4,
+            "augmentation": "none",
+            "fine_tuning": "two-stage",
+            "picture_px": 224,
+        },
+    ),
+}
+
+ABLATIONS = {
+    "katzmann": ("baseline", "confidence", "metamemory"),
+    "kalra": ("baseline", "focal", "focal-mdca", "mdca", "ordinal"),
+}
+
+_RESNET: Settings = {
+    "pretraining": "imagenet",
+    "fine_tuning": "late-stages",
+    "picture_px": 128,
+    "epochs": 20,
+    "batch_size": 32,
+    "learning_rate": 3e-3,
+}
+_BY_NETWORK: dict[str, Settings] = {
+    "lesion-cnn": {},
+    "cifar-cnn": {"epochs": 16, "batch_size": 128, "learning_rate": 6e-3, "weight_decay": 0.2},
+    "resnet34": _RESNET,
+    "resnet50": _RESNET,
+}
+
+
+def default_network(pictures: PictureFormat | None) -> str:
+    return "lesion-cnn" if not pictures else "cifar-cnn" if pictures.is_tiny else "resnet34"
+
+
+def recipe_for(
+    method: str, pictures: PictureFormat | None = None, *, preset: str | None = None, **changes: Any
+) -> Recipe:
+    """The network's defaults, then the preset, the method, and every change that is not None.
+
+    `pictures` is the cohort's format, or None for lesions.
+    """
+    given = {name: value for name, value in changes.items() if value is not None}
+    network = given.setdefault("network", default_network(pictures))
+    if network not in _BY_NETWORK:
+        raise InputError(f"There is no network {network}. Use {' or '.join(CHOICES['network'])}.")
+    if (preset := preset or "candor") not in PRESETS:
+        raise InputError(f"There is no preset {preset}. Use {' or '.join(PRESETS)}.")
+    settings: Settings = {"confidence_head": False, "rehearsal": False, **_BY_NETWORK[network]}
+    settings["augmentation"] = (
+        "turns" if not pictures else "shifts" if pictures.is_tiny else "warps"
+    )
+    if network.startswith("resnet") and (not pictures or pictures.is_tiny):
+        settings["picture_px"] = 2 * TINY_PX
+    if given.get("pretraining", "imagenet") != "imagenet":
+        settings["fine_tuning"] = "whole"
+    resnet_only = () if network.startswith("resnet") else ("fine_tuning", "picture_px")
+    settings |= {n: value for n, value in PRESETS[preset].settings.items() if n not in resnet_only}
+    settings |= _method_settings(method) | given
+    if "cooldown_epochs" not in settings and "epochs" in settings:
+        settings["cooldown_epochs"] = min(Recipe.cooldown_epochs, max(settings["epochs"], 0) // 3)
+    return Recipe(**settings)
+
+
+def _method_settings(method: str) -> Settings:
+    """Methods combine with a plus sign, as in ordinal+metamemory."""
+    settings: Settings = {}
+    for part in method.split("+"):
+        if part not in METHODS:
+            raise InputError(
+                f"There is no method {part}. Choose one of {', '.join(METHODS)}, or join two "
+                "with +."
+            )
+        if settings.keys() & METHODS[part].settings:
+            raise InputError(
+                f"The parts of {method} set the same thing. Join a loss, such as ordinal, with "
+                "confidence or metamemory."
+            )
+        settings |= METHODS[part].settings
+    return settings

@@ -1,0 +1,186 @@
+"""A comparison in words, as a table and as reliability diagrams."""
+
+from __future__ import annotations
+
+from html import escape
+
+import numpy as np
+from plotly.graph_objects import Figure
+
+from core.calibration.comparison import RESAMPLES, Compared, Difference, Row
+from core.calibration.diagram import reliability_bins
+from core.calibration.metrics import Predictions
+from core.cohorts.tables import to_csv
+from core.reporting.reliability_figures import band_and_curve, diagonal
+from core.reporting.sentences import figure as number
+from core.reporting.sentences import interval
+from core.reporting.style import BLUE, ORANGE, axis, figure
+
+CALIBRATION_WORDS = {"none": "none", "temperature": "temperature", "full": "temperature, bias"}
+COLUMNS = {
+    "nll": "Log loss",
+    "accuracy": "Accuracy",
+    "auc": "AUC",
+    "ece": "ECE",
+    "mce": "MCE",
+    "brier": "Brier",
+    "mcc": "MCC",
+    "error_auc": "Finds errors",
+    "spearman": "Spearman",
+}
+_IN_WORDS = {
+    "nll": "log loss",
+    "accuracy": "accuracy",
+    "auc": "AUC",
+    "ece": "ECE",
+    "error_auc": "finding its errors",
+}
+
+
+def verdict(compared: Compared) -> str:
+    """Which methods differ from the reference beyond chance, once all are calibrated."""
+    rows = [row for row in compared.rows if row.calibration == compared.rows[-1].calibration]
+    clauses = list(filter(None, (_against_reference(row) for row in rows)))
+    best = min(rows, key=lambda row: row.metrics["nll"].value or 0)
+    if not clauses:
+        return (
+            f"No method differs from {compared.reference} by more than chance. The lowest log "
+            f"loss is {best.method}'s, which may be luck."
+        )
+    rest = " No other difference exceeds chance." * (len(clauses) < len(rows) - 1)
+    return f"Against {compared.reference}, beyond chance: {'; '.join(clauses)}.{rest}"
+
+
+def details(compared: Compared) -> list[str]:
+    raw = [row for row in compared.rows if row.calibration == "none"]
+    clauses = list(filter(None, (_against_reference(row) for row in raw)))
+    own = [(row, test) for row in compared.rows for test in row.tests if test.against == row.method]
+    helped, harmed = (
+        ", ".join(dict.fromkeys(r.method for r, t in own if t.exceeds_chance and t.is_gain == gain))
+        for gain in (True, False)
+    )
+    seeds = compared.rows[0].seeds
+    sentences = [
+        f"Without temperature: {'; '.join(clauses)}." * bool(clauses),
+        f"Temperature lowers the log loss beyond chance for {helped or 'no method'}.",
+        f"It raises that of {harmed}." * bool(harmed),
+        f"Each test pairs {RESAMPLES:,} resamples of patients, and is corrected for all "
+        f"{compared.test_count} tests.",
+        f"Figures are means of {seeds} seeds, whose spread counts as chance too."
+        if seeds > 1
+        else "With one seed, the luck of training is not counted: add seeds before you conclude.",
+    ]
+    return list(filter(None, sentences))
+
+
+def table(compared: Compared) -> list[dict[str, str]]:
+    """A triangle marks a figure that is better or worse than the reference's beyond chance."""
+
+    def cell(row: Row, name: str) -> str:
+        if name not in row.metrics:
+            return ""
+        tests = (t for t in row.tests if t.metric == name and t.against != row.method)
+        marks = (" ▲ better" if t.is_gain else " ▼ worse" for t in tests if t.exceeds_chance)
+        return number(name, row.metrics[name].value) + "".join(marks)
+
+    return [
+        {
+            "Method": row.method,
+            "Calibration": CALIBRATION_WORDS[row.calibration],
+            **{title: cell(row, name) for name, title in COLUMNS.items()},
+            "ECE noise": "{:.1%} to {:.1%}".format(*row.ece_noise),
+            "Passes": str(row.passes),
+            "ms a case": f"{row.ms_a_case:.2g}" if row.ms_a_case < 10 else f"{row.ms_a_case:.0f}",
+        }
+        for row in compared.rows
+    ]
+
+
+def tests_table(compared: Compared) -> list[dict[str, str]]:
+    return [
+        {
+            "Method": row.method,
+            "Calibration": CALIBRATION_WORDS[row.calibration],
+            "Against": "itself, uncalibrated" if test.against == row.method else test.against,
+            "Metric": COLUMNS[test.metric],
+            "Value (95% interval)": f"{number(test.metric, row.metrics[test.metric].value)} "
+            f"({interval(test.metric, row.metrics[test.metric])})",
+            "Difference": f"{test.difference:+.3f} ({test.low:+.3f} to {test.high:+.3f})",
+            "p": _p(test.p),
+            "p, corrected": _p(test.p_corrected),
+            "Beyond chance": "yes" if test.exceeds_chance else "no",
+        }
+        for row in compared.rows
+        for test in row.tests
+    ]
+
+
+def as_csv(compared: Compared, caveat: str) -> bytes:
+    """One line a method, calibration and metric, with its test against the reference."""
+    header = "method calibration seeds metric value low high against difference difference_low"
+    header += " difference_high p p_corrected passes ms_a_case note"
+    lines = []
+    for row in compared.rows:
+        for name, found in row.metrics.items():
+            tests: list[Difference | None] = [test for test in row.tests if test.metric == name]
+            for test in tests or [None]:
+                tested: list[object] = [None] * 6
+                if test:
+                    against = f"{test.against}, calibration {test.against_calibration}"
+                    tested = [
+                        against,
+                        test.difference,
+                        test.low,
+                        test.high,
+                        test.p,
+                        test.p_corrected,
+                    ]
+                start = row.method, row.calibration, row.seeds, name, *vars(found).values()
+                lines.append([*start, *tested, row.passes, row.ms_a_case, caveat])
+    return to_csv(header.split(), lines)
+
+
+def diagrams(compared: Compared) -> dict[str, Figure]:
+    """One for each method, with all its seeds' predictions together."""
+    traces: dict[str, list[dict[str, object]]] = {}
+    for row, seeds in zip(compared.rows, compared.predictions, strict=True):
+        arrays = (
+            [getattr(p, name) for p in seeds] for name in ("probabilities", "labels", "patients")
+        )
+        probabilities, labels, patients = map(np.concatenate, arrays)
+        bins = reliability_bins(Predictions(probabilities, labels, patients, ()))
+        start = 1 / probabilities.shape[1]
+        look = (
+            ("Raw", ORANGE, "diamond-open") if row.calibration == "none" else ("Calibrated", BLUE)
+        )
+        own = traces.setdefault(row.method, [diagonal(start) | {"showlegend": False}])
+        own += band_and_curve(bins, *look)
+    return {
+        method: figure(
+            own,
+            height=270,
+            title={"text": escape(method), "x": 0.02, "font": {"size": 15}},
+            legend={"x": 1, "xanchor": "right", "y": 0.02, "bgcolor": "rgba(0,0,0,0)"},
+            xaxis=axis("Probability it stated", range=[start - 0.04, 1.01], tickformat=".0%"),
+            yaxis=axis("How often right", range=[-0.02, 1.03], tickformat=".0%"),
+        )
+        for method, own in traces.items()
+    }
+
+
+def _against_reference(row: Row) -> str:
+    found = [test for test in row.tests if test.against != row.method and test.exceeds_chance]
+    sides = {
+        word: [_IN_WORDS[test.metric] for test in found if test.is_gain == is_gain]
+        for word, is_gain in (("better", True), ("worse", False))
+    }
+    phrases = [f"{word} in {_listed(names)}" for word, names in sides.items() if names]
+    return f"{row.method} is {', but '.join(phrases)}" if phrases else ""
+
+
+def _listed(names: list[str]) -> str:
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+
+
+def _p(value: float) -> str:
+    return "<0.001" if value < 0.001 else f"{value:.3f}"

@@ -1,0 +1,44 @@
+"""Pretraining a body, without labels, to rebuild the training fold's own views."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from core.recipe import Recipe
+from models.augmentation import AUGMENTATIONS
+from models.bodies import Body
+from models.devices import Device
+
+STEPS = 200
+DECODER_WIDTH = 64
+LEARNING_RATE = 2e-3
+
+
+def pretrain(body: Body, views: Tensor, recipe: Recipe, device: Device) -> Tensor:
+    """Changes `body` in place. Returns each step's squared error, on a pixel scale of 0 to 1."""
+    pictures = views.flatten(0, 1)
+    with torch.no_grad():
+        _, features, side, _ = body.eval().feature_map(pictures[:1]).shape
+    zoom = -(-pictures.shape[-1] // side)
+    decoder = nn.Sequential(
+        nn.Conv2d(features, DECODER_WIDTH, 3, padding=1),
+        nn.LeakyReLU(0.1),
+        nn.Conv2d(DECODER_WIDTH, pictures.shape[1] * zoom**2, 1),
+        nn.PixelShuffle(zoom),
+    ).to(device.kind)
+    optimiser = torch.optim.Adam([*body.parameters(), *decoder.parameters()], LEARNING_RATE)
+    body.train()
+    errors = []
+    for batch in torch.randint(len(pictures), (STEPS, recipe.batch_size), device=device.kind):
+        pixels = AUGMENTATIONS[recipe.augmentation](pictures[batch])
+        with device.autocast():
+            rebuilt = decoder(body.feature_map(pixels))
+        rows, columns = pixels.shape[2:]
+        error = functional.mse_loss(rebuilt[..., :rows, :columns].float(), pixels / 255)
+        optimiser.zero_grad()
+        error.backward()
+        optimiser.step()
+        errors.append(error.detach())
+    return torch.stack(errors)

@@ -1,0 +1,128 @@
+"""Each network up to its last hidden layer. A body takes pixels on a scale of 0 to 255."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor, nn
+
+from core.recipe import Recipe
+
+MC_DROPOUT = 0.1
+RESNET_STAGES = 5
+"""The stem, and four stages of residual blocks."""
+
+
+class Body(nn.Sequential):
+    """The first `spatial_layers` keep rows and columns; the whole gives `width` numbers."""
+
+    width: int
+    spatial_layers: int
+
+    def scaled(self, pixels: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def feature_map(self, pixels: Tensor) -> Tensor:
+        return self._through(pixels, self.spatial_layers)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return self._through(pixels, len(self))
+
+    def _through(self, pixels: Tensor, layers: int) -> Tensor:
+        values = self.scaled(pixels).contiguous(memory_format=torch.channels_last)
+        for layer in list(self)[:layers]:
+            values = layer(values)
+        return values
+
+
+class LesionBody(Body):
+    width, spatial_layers = 8, 9
+
+    def __init__(self, channels: int, dropout: float) -> None:
+        def block(inputs: int, outputs: int) -> list[nn.Module]:
+            convolution = nn.Conv2d(inputs, outputs, 3, stride=2, padding=1, bias=False)
+            return [convolution, nn.BatchNorm2d(outputs), _activation(dropout)]
+
+        super().__init__(
+            *block(channels, 16),
+            *block(16, 64),
+            *block(64, 112),
+            nn.AdaptiveAvgPool2d(1),
+            nn.Flatten(),
+            nn.Dropout(0.2),
+            nn.Linear(112, self.width, bias=False),
+            # Hints let logits grow without cost. A bounded layer keeps all folds on one scale.
+            nn.BatchNorm1d(self.width),
+            nn.Hardtanh(0, 2),
+        )
+
+    def scaled(self, pixels: Tensor) -> Tensor:
+        return pixels / 128
+
+
+class CifarBody(Body):
+    """The metamemory paper's network for 32-pixel pictures."""
+
+    width, spatial_layers = 128, 16
+
+    def __init__(self, channels: int, dropout: float) -> None:
+        def block(inputs: int, outputs: int) -> list[nn.Module]:
+            convolution = nn.Conv2d(inputs, outputs, 3, padding=1, bias=False)
+            # Pooling before a rising activation gives the same values for a quarter of its work.
+            return [convolution, nn.BatchNorm2d(outputs), nn.MaxPool2d(2), _activation(dropout)]
+
+        def dense(inputs: int) -> list[nn.Module]:
+            linear = nn.Linear(inputs, self.width, bias=False)
+            return [linear, nn.BatchNorm1d(self.width), _activation(dropout)]
+
+        super().__init__(
+            *block(channels, 32),
+            *block(32, 64),
+            *block(64, 128),
+            *block(128, 196),
+            nn.Flatten(),
+            *dense(196 * 2 * 2),
+            *dense(self.width),
+        )
+
+    def scaled(self, pixels: Tensor) -> Tensor:
+        return pixels / 64 - 2
+
+
+class ResNetBody(Body):
+    spatial_layers = RESNET_STAGES
+
+    def __init__(self, name: str, dropout: float) -> None:
+        from torchvision import models  # A second's wait that the small networks are spared.
+
+        net = getattr(models, name)(zero_init_residual=True)
+        stem = nn.Sequential(net.conv1, net.bn1, net.maxpool, net.relu)
+        stages = [net.layer1, net.layer2, net.layer3, net.layer4]
+        for stage in stages if dropout else ():
+            stage.append(nn.Dropout(dropout))
+        super().__init__(stem, *stages, net.avgpool, nn.Flatten())
+        self.width = net.fc.in_features
+
+    def scaled(self, pixels: Tensor) -> Tensor:
+        """Each picture is standardised: its window tells of its source, not of its patient."""
+        sd, mean = torch.std_mean(pixels.float(), dim=(1, 2, 3), keepdim=True)
+        return ((pixels - mean) / (sd + 1)).repeat(1, 3, 1, 1)[:, :3]
+
+    def load_imagenet(self, weights: dict[str, Tensor]) -> None:
+        """From tensors named as torchvision names them."""
+        places = {"conv1": "0.0", "bn1": "0.1", **{f"layer{n}": str(n) for n in range(1, 5)}}
+        named = ((*name.partition("."), value) for name, value in weights.items())
+        self.load_state_dict(
+            {f"{places[part]}.{rest}": value for part, _, rest, value in named if part in places}
+        )
+
+
+def body_for(recipe: Recipe, channels: int) -> Body:
+    dropout = MC_DROPOUT if recipe.dropout_passes else 0.0
+    if recipe.is_resnet:
+        return ResNetBody(recipe.network, dropout)
+    return {"lesion-cnn": LesionBody, "cifar-cnn": CifarBody}[recipe.network](channels, dropout)
+
+
+def _activation(dropout: float) -> nn.Module:
+    activation = nn.LeakyReLU(0.1, inplace=True)
+    return nn.Sequential(activation, nn.Dropout(dropout)) if dropout else activation

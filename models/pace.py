@@ -1,0 +1,30 @@
+"""How long a recipe will take on this machine, from a few steps on blank cases."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from core.cohorts.cases import Cases
+from core.cohorts.splits import Split
+from core.recipe import Recipe
+from models.devices import best_device
+from models.trainer import Fold, Trainer
+
+
+def seconds_a_case(recipe: Recipe, like: Cases, class_count: int) -> float:
+    """To train on one case once. Two-stage fine-tuning is timed in both of its stages."""
+    count = 2 * min(recipe.batch_size, 32 if recipe.is_resnet else 4096)
+    is_training = np.arange(count + 2) < count
+    rows = np.arange(count + 2)
+    split = Split(is_training, np.zeros_like(is_training), ~is_training)
+    fold = Fold(0, like[rows % len(like)], rows % class_count, rows, split, class_count)
+    short = replace(recipe, epochs=4, cooldown_epochs=0, schedule="step", batch_size=count // 2)
+    trainer, seconds = Trainer(fold, short, best_device(is_large=recipe.is_resnet)), []
+    for _ in range(short.epochs):
+        started = time.perf_counter()
+        trainer.train_epoch().item()  # Waits for the device.
+        seconds.append(time.perf_counter() - started)
+    return float(np.mean(seconds[1::2])) / count  # The first epoch of each stage warms up.

@@ -1,0 +1,52 @@
+"""A cohort's audit: each finding, with the cases that show it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from core.cohorts.findings import Finding
+from core.cohorts.published import PART_NAMES
+from pages.components.text import gallery, pair_gallery, plain, quiet, say
+from workflows.audits import doubted_labels
+from workflows.cohorts import CaseInfo, CohortInfo, case_pictures
+
+MAX_PAIRS, MAX_EXAMPLES = 12, 8
+
+
+def audit_findings(cohort: CohortInfo, findings: Sequence[Finding]) -> None:
+    doubted = doubted_labels(cohort)
+    infos = {case.id: case for case in cohort.cases}
+
+    def caption(case: CaseInfo) -> str:
+        part = f"{PART_NAMES[case.part]}, " if case.part is not None else ""
+        name = case.patient if case.patient_id else case.name.rpartition("/")[2]
+        return f"{part}{cohort.meaning.classes[case.label]}: {name}"
+
+    for place, finding in enumerate([*findings, *(doubted or ())[:1]]):
+        panel = st.expander(
+            plain(finding.fact),
+            expanded=not place and finding.is_serious,
+            icon=":material/warning:" if finding.is_serious else ":material/info:",
+            key=f"finding_{cohort.version_id}_{place}",
+            on_change="rerun",
+        )
+        if not panel.open:
+            continue
+        with panel:
+            say(finding.advice)
+            if pairs := finding.pairs[:MAX_PAIRS]:
+                pictures = case_pictures([case for pair in pairs for case in pair])
+                pair_gallery([(pictures[c], caption(infos[c])) for c in pair] for pair in pairs)
+                if len(finding.pairs) > len(pairs):
+                    quiet("The command candor cohort audit --json lists every case.")
+            elif doubted and finding is doubted[0]:
+                pictures = case_pictures(finding.cases)
+                gallery(
+                    (pictures[case], f"{caption(infos[case])}. The model says {other}.")
+                    for case, other in zip(finding.cases, doubted[1], strict=True)
+                )
+            elif finding.cases:
+                spread = finding.cases[:: 1 + len(finding.cases) // MAX_EXAMPLES]
+                gallery((jpeg, caption(infos[c])) for c, jpeg in case_pictures(spread).items())

@@ -1,0 +1,40 @@
+"""Predict, for a model of whole pictures."""
+
+from __future__ import annotations
+
+import streamlit as st
+
+from core.bundle import Model
+from pages.components.answer_card import about, answer_card
+from pages.components.file_input import file_input
+from pages.components.text import errors_shown, large_picture, lead, quiet
+from workflows.predictions import predict_picture_files
+
+MAX_SHOWN = 50
+
+
+def picture_answers(model: Model) -> None:
+    """The picture stays while the model is changed, so that models can be set side by side."""
+    state = st.session_state
+    results = st.container()
+    with errors_shown():
+        if incoming := file_input("picture", "A PNG, a JPEG or one CT slice in DICOM"):
+            state["picture"] = incoming
+    with results, errors_shown():
+        if "picture" not in state:
+            lead("Give this model one picture of the kind it learned from.")
+            about(model)
+            return
+        with st.spinner("Asking the model"):
+            answered = predict_picture_files(model, state["picture"])
+        for place, (name, answer, jpeg) in enumerate(answered[:MAX_SHOWN]):
+            picture, panel = st.columns([2, 3], gap="large")
+            with picture:
+                large_picture(jpeg, 380, "The picture as the model saw it")
+                quiet(f"{name}, as the model saw it: {model.card.picture_format}.")
+            with panel:
+                answer_card(answer)
+                if not place:
+                    about(model)
+        if len(answered) > MAX_SHOWN:
+            quiet(f"These are the first {MAX_SHOWN}. The command candor predict answers for all.")

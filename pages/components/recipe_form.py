@@ -1,0 +1,119 @@
+"""The settings of a run, for Train and Compare alike, and the weights that they may need."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import streamlit as st
+
+from core.methods import PRESETS, Settings, default_network, recipe_for
+from core.recipe import CHOICES, RANGES, Recipe
+from pages.components.text import errors_shown, plain, progress_shown, quiet
+from workflows.cohorts import CohortInfo
+from workflows.imagenet import missing_weights
+from workflows.incoming import Incoming
+
+NETWORK_NAMES = {
+    "lesion-cnn": "Small CNN",
+    "cifar-cnn": "CIFAR network",
+    "resnet34": "ResNet-34",
+    "resnet50": "ResNet-50",
+}
+_SPLITS = {
+    "grouped": "Folds that keep each patient, and look-alikes, on one side.",
+    "published": "The cohort's own train, valid and test parts, with any leak they have.",
+}
+_LABELS = {
+    "folds": "Folds",
+    "epochs": "Epochs",
+    "batch_size": "Batch size",
+    "learning_rate": "Learning rate",
+    "fine_tuning": "Fine-tuning",
+    "picture_px": "Picture size, pixels",
+    "lambda_rule": "Lambda rule",
+    "hinted_share": "Share of cases hinted",
+    "cooldown_epochs": "Cooldown epochs",
+    "focal_gamma": "Focal gamma",
+    "mdca_weight": "MDCA weight",
+    "ordinal_weight": "Ordinal weight",
+}
+_HELP = {
+    "fine_tuning": "late-stages trains the later layers. frozen trains only the classifier. "
+    "two-stage trains all, then the last stage.",
+    "lambda_rule": "budget: DeVries and Taylor. follow-loss: Katzmann et al.",
+}
+
+
+def choose_split(cohort: CohortInfo) -> str:
+    if not cohort.has_published_split:
+        return "grouped"
+    return st.radio("Split", _SPLITS, captions=list(_SPLITS.values()))
+
+
+def recipe_settings(cohort: CohortInfo, method: str | None, split: str) -> Settings:
+    """Without a `method`, only the settings that suit every method are offered."""
+    columns, networks = st.columns(3), list(NETWORK_NAMES)
+    network = columns[0].selectbox(
+        "Network",
+        networks,
+        networks.index(default_network(cohort.picture_format)),
+        NETWORK_NAMES.__getitem__,
+    )
+    starts = ["imagenet"] * network.startswith("resnet") + ["none", "autoencoder"]
+    settings: Settings = {
+        "split": split,
+        "network": network,
+        "pretraining": columns[1].selectbox("Pretraining", starts),
+        "preset": columns[2].selectbox(
+            "Schedule",
+            PRESETS,
+            help="\n\n".join(f"{name}: {preset.about}" for name, preset in PRESETS.items()),
+        ),
+    }
+    default = recipe_for(method or "baseline", cohort.picture_format, **settings)
+    names = [name for name in _LABELS if _applies(name, default)]
+    for place, name in enumerate(names):
+        if place % 4 == 0:
+            row = st.columns(4)
+        with row[place % 4]:
+            if (value := _input(name, getattr(default, name))) != getattr(default, name):
+                settings[name] = value
+    return settings
+
+
+def weights_notice(recipe: Recipe) -> None:
+    """Says so if starting will download something, and takes the file from those offline."""
+    if not (weights := missing_weights(recipe)):
+        return
+    st.info(plain(weights.announcement), icon=":material/download:")
+    with st.expander("This computer is offline"), errors_shown():
+        quiet(weights.offline_path)
+        if file := st.file_uploader("The weights", type="safetensors", key=weights.network):
+            incoming = Incoming.from_uploads([(file.name, file)])
+            weights.add(incoming.root)
+            st.rerun()
+
+
+def fetch_weights(recipe: Recipe) -> None:
+    if weights := missing_weights(recipe):
+        with progress_shown() as progress:
+            weights.download(progress)
+
+
+def _applies(name: str, recipe: Recipe) -> bool:
+    if name in ("fine_tuning", "picture_px"):
+        return recipe.is_resnet
+    if name in ("lambda_rule", "hinted_share", "cooldown_epochs"):
+        return recipe.confidence_head
+    if name in ("focal_gamma", "mdca_weight", "ordinal_weight"):
+        return bool(getattr(recipe, name))
+    return name != "folds" or recipe.split == "grouped"
+
+
+def _input(name: str, default: Any) -> Any:
+    if choices := CHOICES.get(name):
+        return st.selectbox(_LABELS[name], choices, choices.index(default), help=_HELP.get(name))
+    low, high = map(type(default), RANGES[name])
+    if isinstance(default, int):
+        return st.number_input(_LABELS[name], low, high, default)
+    return st.number_input(_LABELS[name], low, high, default, default / 10, "%.3g")

@@ -1,0 +1,125 @@
+import csv
+
+import numpy as np
+
+from tests import phantom
+from tests.pictures import body_slice, save, write_folders
+from workflows.comparisons import compared_models, comparison_status
+from workflows.stored_models import get_model
+
+SMALL = ("--network", "cifar-cnn", "--batch-size", 16)
+
+
+def test_from_class_folders_to_a_flagged_picture(candor, tmp_path):
+    root = write_folders(tmp_path / "d", 100, 1)
+    (root / "tumour" / "1-0.png").rename(root / "normal" / "mislabelled.png")
+    assert candor("cohort", "add", root, "--name", "c")["patients"] == 100
+    assert "no published split" in candor(
+        "train", "c", "--name", "m", "--split", "published", exits=2
+    )
+    limits = ("--error-limit", 0.2, "--missed-disease-limit", 0.2)
+    options = ("--method", "mdca+metamemory", "--epochs", 6, "--folds", 3, *limits, *SMALL)
+    trained = candor("train", "c", "--name", "m", *options)
+    assert trained["metrics"]["accuracy"]["value"] > 0.9
+    doubted = candor("cohort", "audit", "c")["findings"][-1]
+    assert (doubted["kind"], doubted["names"][0]) == ("doubted-label", "normal/mislabelled.png")
+
+    save(body_slice(501, has_lesion=True), tmp_path / "new" / "a.jpg")
+    save(np.zeros((96, 96), np.uint8), tmp_path / "new" / "blank.png")
+    noise = np.random.default_rng(0).integers(256, size=(96, 96, 3), dtype=np.uint8)
+    save(noise, tmp_path / "new" / "noise.png")
+    (one,) = candor("predict", "m", tmp_path / "new" / "a.jpg")["cases"]
+    assert (one["prediction"], one["flag"]) == ("tumour", "confident")
+    flags = [case["flag"] for case in candor("predict", "m", tmp_path / "new")["cases"]]
+    assert flags == ["confident", "unfamiliar", "unfamiliar"]
+    assert b"mislabelled" not in get_model("m").model.to_bytes()
+
+    candor("cohort", "add", write_folders(tmp_path / "e", 30, 2, first=90), "--name", "other")
+    other = candor("evaluate", "m", "--cohort", "other")
+    assert (other["cases"], other["left_out"]) == (40, 20)  # Their unseen slices go too.
+    candor("cohort", "add", phantom.write_cohort(tmp_path / "lesions", 6), "--name", "lesions")
+    assert "whole pictures, not" in candor("predict", "m", "--cohort", "lesions", exits=2)
+    assert "outlined lesions, not" in candor("predict", "lung-nodule", "--cohort", "c", exits=2)
+
+
+def test_a_leaking_published_split_always_says_so_and_passes_no_case(candor, tmp_path):
+    root = write_folders(tmp_path / "d", 60, 3, lambda _, level: ("train", "valid", "test")[level])
+    candor("cohort", "add", root, "--name", "c")
+    options = ("--split", "published", "--epochs", 3, "--error-limit", 0.3, *SMALL)
+    trained = candor("train", "c", "--name", "m", *options, "--missed-disease-limit", 0.3)
+    assert trained["cases"] == trained["leak"]["tested"] == 60 and trained["leak"]["leaked"] > 55
+    assert "leaks" in trained["summary"][0]
+    assert trained["metrics"]["coverage"]["value"] == 0
+    new = save(body_slice(501, has_lesion=True), tmp_path / "new.png")
+    for path, reason in ((new, "leaks"), (root / "train/tumour/1-0.png", "learned from")):
+        (case,) = candor("predict", "m", path)["cases"]
+        assert case["flag"] == "review" and reason in case["reasons"][0]
+
+
+def test_a_published_test_part_chooses_nothing(candor, tmp_path):
+    root = write_folders(tmp_path / "d", 60, 1, lambda p, _: "test" if p >= 40 else "train")
+    options = ("--split", "published", "--preset", "katzmann", "--epochs", 6, *SMALL)
+    for name in "ab":
+        candor("cohort", "add", root, "--name", name)
+        candor("train", name, "--name", name, *options)
+        for step in (("normal", "x"), ("tumour", "normal"), ("x", "tumour")):
+            (root / "test" / step[0]).rename(root / "test" / step[1])
+    first, swapped = (get_model(name).model for name in "ab")
+    assert first.card.judge == swapped.card.judge
+    assert all((first.weights[name] == swapped.weights[name]).all() for name in first.weights)
+
+
+def test_methods_are_compared_on_the_same_folds(candor, tmp_path):
+    candor("cohort", "generate", "--patients", 30, "--seed", 1)
+    command = ("compare", "Synthetic nodules", "--methods", "ensemble,baseline", "--seeds", 2)
+    command += ("--epochs", 2, "--folds", 2, "--csv", tmp_path / "table.csv")
+    result = candor(*command)
+    assert [(row["method"], row["temperature"], row["passes"]) for row in result["rows"]] == [
+        ("baseline", False, 1),
+        ("baseline", True, 1),
+        ("ensemble", False, 5),
+        ("ensemble", True, 5),
+    ]
+    assert result["summary"][0] == "The cases are synthetic."
+    assert candor(*command) == result
+    listing = candor("list")
+    assert (listing["models"], listing["runs"]) == (["lung-nodule"], [])
+    assert listing["comparisons"] == [result["name"]]
+    baseline, ensemble = compared_models(comparison_status(result["name"])).values()
+    assert (baseline[1].held_out.folds == ensemble[1].held_out.folds).all()
+    assert (baseline[0].held_out.folds != baseline[1].held_out.folds).any()
+    with (tmp_path / "table.csv").open(encoding="utf-8-sig") as file:
+        nll = next(line for line in csv.DictReader(file) if line["metric"] == "nll")
+    assert float(nll["value"]) == result["rows"][0]["metrics"]["nll"]["value"]
+
+
+def test_the_ordinal_loss_needs_a_declared_order(candor, tmp_path):
+    for number in range(12):
+        save(body_slice(number), tmp_path / "d" / "zwx"[number % 3] / f"{number}.png")
+    candor("cohort", "add", tmp_path / "d", "--name", "c")
+    assert "none was declared" in candor("compare", "c", "--ablation", "kalra", exits=2)
+    assert list(candor("cohort", "classes", "c", "--order", "z,w,x")["classes"]) == list("zwx")
+    assert candor("cohort", "classes", "c", "--merge", "v=w+x")["classes"] == {"z": 4, "v": 8}
+
+
+def test_a_quick_reproduction_rewrites_only_its_section_and_resumes(candor, tmp_path):
+    random = np.random.default_rng(0)
+    for number in range(120):
+        pixels = random.integers(100 + 50 * (number % 3), size=(32, 32, 3), dtype=np.uint8)
+        save(
+            pixels,
+            tmp_path / "d" / ("train", "test")[number > 90] / "abc"[number % 3] / f"{number}.png",
+        )
+    (page := tmp_path / "page.md").write_text("# Mine\n")
+    command = ("reproduce", "metamemory", "--cifar10", tmp_path / "d", "--quick", "--out", page)
+    command += ("--paper-epochs", 0)
+    assert candor(*command, "--estimate")["seconds_left"] > 0
+    (experiment,) = candor(*command)["experiments"]
+    page.write_text(written := page.read_text() + "\nMy notes.\n")
+    assert written.startswith("# Mine\n") and "Quick mode" in written and "paper 77.5%" in written
+    assert (
+        f"| `baseline` | {experiment['rows'][0]['metrics']['accuracy']['value']:.1%} (" in written
+    )
+    assert candor(*command, "--estimate")["seconds_left"] == 0
+    candor(*command)
+    assert page.read_text() == written

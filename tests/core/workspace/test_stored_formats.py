@@ -1,0 +1,38 @@
+"""tests/stored holds a small synthetic workspace of each released format, and its answers."""
+
+import json
+import shutil
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from workflows import runs, scans
+from workflows.audits import cohort_findings
+from workflows.cohorts import get_cohort
+from workflows.demo import add_synthetic_cohort
+from workflows.predictions import predict_cohort
+from workflows.stored_models import get_model
+
+
+@pytest.mark.parametrize("archive", sorted((Path(__file__).parents[2] / "stored").glob("*.zip")))
+def test_a_released_workspace_opens_whole_and_answers_as_it_did(home, archive):
+    shutil.unpack_archive(archive, home)
+    expected = json.loads((home / "expected.json").read_text())
+    cohort, model = get_cohort("Synthetic nodules"), get_model("old").model
+    assert (cohort.patient_count, len(scans.open_scan(cohort.cases[0].scan_id).lesions)) == (10, 1)
+    assert [finding.kind for finding in cohort_findings(cohort)] == ["small-class"]
+    for name, figure in expected["evaluate"].items():
+        assert asdict(model.evaluation.metrics[name]) == pytest.approx(figure, abs=1e-5)
+
+    assert [len(fold) for fold in runs.run_status(1).epochs] == [4, 4]
+    trained_on = np.array([case.id for case in cohort.cases])[model.held_out.folds != 1]
+    assert runs.rehearsal(1, 1).case_ids == trained_on.tolist()
+
+    answered = predict_cohort(model, add_synthetic_cohort(patients=10, seed=2))
+    for case, then in zip(answered, expected["predict"], strict=True):
+        assert case.answer.probabilities == pytest.approx(then["probabilities"], abs=1e-4)
+        assert case.answer.flag == then["flag"]
+    # A cohort like it was deleted before, and its ids must not be given again.
+    assert answered[0].info.id == len(cohort.cases) + len(answered) + 1

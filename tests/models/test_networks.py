@@ -1,0 +1,114 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+import torchvision
+from safetensors.torch import load, save
+from scipy.special import softmax
+
+from benchmarks.toy_cases import toy_cases
+from core.cohorts.splits import Split
+from core.methods import recipe_for
+from models import autoencoder
+from models.augmentation import shifted_at_random
+from models.bodies import ResNetBody
+from models.devices import cpu
+from models.networks import Network
+from models.scoring import Scores, ensemble_scores, inputs_of, score
+from models.trainer import Fold, Trainer, train_fold
+
+
+def fold_of(count, validation=0):
+    cases, labels = toy_cases(count)
+    place = np.arange(count)
+    split = Split(
+        (place >= validation) & (place < count - 20), place < validation, place >= count - 20
+    )
+    return Fold(0, replace(cases, measurements=cases.measurements[:, :0]), labels, place, split, 2)
+
+
+@pytest.mark.parametrize("name", ["resnet34", "resnet50"])
+def test_a_resnet_body_computes_what_torchvision_does(name):
+    reference, body = getattr(torchvision.models, name)().eval(), ResNetBody(name, 0.1).eval()
+    body.load_imagenet(reference.state_dict())
+    reference.fc, pixels = (
+        torch.nn.Identity(),
+        torch.randint(255, (2, 1, 64, 64), dtype=torch.uint8),
+    )
+    with torch.no_grad():
+        torch.testing.assert_close(
+            body(pixels), reference(body.scaled(pixels)), rtol=1e-3, atol=1e-2
+        )
+
+
+def test_the_cifar_network_is_the_paper_s():
+    network = Network(recipe_for("baseline", network="cifar-cnn"), fold_of(30).cases, 10)
+    shapes = [tuple(p.shape) for p in network.parameters() if p.ndim > 1]
+    assert [shape[0] for shape in shapes] == [32, 64, 128, 196, 128, 128, 10, 1]
+    assert all(shape[2:] == (3, 3) for shape in shapes[:4])
+
+
+@pytest.mark.parametrize(
+    ("fine_tuning", "epoch", "learning"),
+    [("frozen", 0, set()), ("two-stage", 0, {0, 1, 2, 3, 4}), ("two-stage", 1, {4})],
+)
+def test_a_frozen_stage_keeps_its_weights_and_statistics(fine_tuning, epoch, learning):
+    settings = {"picture_px": 32, "epochs": 2, "schedule": "step", "fine_tuning": fine_tuning}
+    trainer = Trainer(fold_of(28), recipe_for("baseline", network="resnet34", **settings), cpu())
+    trainer.epochs_done = epoch
+    before = {name: value.clone() for name, value in trainer.network.state_dict().items()}
+    trainer.train_epoch()
+    changed = {n for n, value in trainer.network.state_dict().items() if not value.equal(before[n])}
+    assert {int(name.split(".")[1]) for name in changed if name.startswith("body")} == learning
+    assert "classes.weight" in changed
+
+
+def test_the_autoencoder_learns_from_training_views_alone():
+    fold, recipe = fold_of(100), recipe_for("baseline", pretraining="autoencoder", batch_size=16)
+    trainer = Trainer(fold, recipe, cpu())
+    errors = autoencoder.pretrain(trainer.network.body, trainer.inputs.views, recipe, cpu())
+    assert errors[-10:].mean() < errors[0] / 10
+    fold.cases.views[fold.split.held_out] = 0
+    (other := Trainer(fold, recipe, cpu())).pretrain()
+    assert other.network.body[0].weight.equal(trainer.network.body[0].weight)
+
+
+def test_an_early_stop_keeps_the_best_epoch_and_resumes_exactly():
+    fold, recipe = fold_of(100, validation=20), recipe_for("metamemory", preset="katzmann")
+    reports, saved = [], {}
+
+    def record(report, _, checkpoint):
+        reports.append(report.held_out_mcc)
+        saved[report.epoch] = save(checkpoint())
+
+    whole = train_fold(fold, recipe, cpu(), record)
+    best = recipe.cooldown_epochs + 1 + int(np.argmax(reports[recipe.cooldown_epochs :]))
+    assert len(reports) == best + 35
+    assert whole.weights["classes.weight"].equal(load(saved[best])["network/classes.weight"])
+    resumed = train_fold(fold, recipe, cpu(), checkpoint=load(saved[best + 20]))
+    np.testing.assert_array_equal(resumed.scores.logits, whole.scores.logits)
+
+
+def test_mc_dropout_varies_by_pass_and_not_by_the_other_cases():
+    cases, recipe = fold_of(30).cases, recipe_for("mc-dropout", augmentation="none")
+    network, inputs = Network(recipe, cases, 2), inputs_of(cases, 32, cpu())
+    together = score(network, inputs, cpu()).logits
+    alone = score(network, inputs_of(cases[np.array([7])], 32, cpu()), cpu()).logits
+    np.testing.assert_allclose(alone[0], together[7], atol=1e-5)
+    network.recipe = replace(recipe, dropout_passes=1)
+    assert abs(score(network, inputs, cpu()).logits - together).max() > 1e-4
+
+
+def test_an_ensemble_averages_probabilities():
+    members = [Scores(z, np.zeros(1), z) for z in np.log([[[0.99, 0.01]], [[0.3, 0.7]]]) + 5]
+    np.testing.assert_allclose(softmax(ensemble_scores(members).logits), [[0.645, 0.355]])
+
+
+def test_a_shift_moves_whole_pixels_and_mirrors_half_the_time():
+    torch.manual_seed(0)
+    picture = torch.arange(32 * 32 * 3).view(1, 3, 32, 32)
+    shifted = shifted_at_random(picture.expand(400, -1, -1, -1))[..., 8:24, 8:24]
+    assert (shifted.diff(dim=2) == 32).all() and (shifted.diff(dim=1) == 1024).all()
+    assert (shifted.diff(dim=3).abs() == 1).all()
+    assert (shifted.diff(dim=3) == 1).float().mean() == pytest.approx(0.5, abs=0.1)

@@ -1,0 +1,191 @@
+import shutil
+
+import numpy as np
+import pytest
+
+from core.cohorts.columns import Columns
+from core.errors import InputError
+from tests import phantom
+from tests.pictures import body_slice, save, write_folders
+from workflows import housekeeping
+from workflows.audits import cohort_findings
+from workflows.cohort_classes import change_classes
+from workflows.cohort_import import draft_from_path, save_cohort
+from workflows.cohorts import case_pictures, cohort_names, cohort_version, get_cohort
+
+
+def imported(path, order=(), **options):
+    name = f"c{len(cohort_names())}"
+    return get_cohort(save_cohort(draft_from_path(path, name, **options), name, order=order))
+
+
+def kinds(cohort):
+    return sorted(finding.kind for finding in cohort_findings(cohort))
+
+
+def names_of(cohort, ids):
+    return {case.name for case in cohort.cases if case.id in ids}
+
+
+def test_a_sound_cohort_has_its_patients_found_and_no_finding(tmp_path):
+    root = write_folders(
+        tmp_path / "x" / "data", 44, part=lambda p, _: "Train" if p < 30 else "test"
+    )
+    (root / "README.md").write_text("Synthetic.")
+    cohort = imported(tmp_path / shutil.make_archive(tmp_path / "x", "zip", tmp_path / "x"))
+    assert (cohort.task, cohort.class_counts) == ("image", {"normal": 44, "tumour": 44})
+    assert (cohort.patient_count, cohort.has_patient_ids, cohort.has_published_split) == (
+        44,
+        False,
+        True,
+    )
+    assert len({(case.group, case.name.rpartition("/")[2][:-6]) for case in cohort.cases}) == 44
+    assert kinds(cohort) == []
+    assert case_pictures([cohort.cases[0].id])[cohort.cases[0].id].startswith(b"\xff\xd8")
+
+
+def test_each_planted_fault_is_found(tmp_path):
+    root = write_folders(
+        tmp_path / "d", 50, part=lambda p, level: "test" if level and p < 9 else "train"
+    )
+    for path in root.glob("*/tumour/*"):
+        patient, level = map(int, path.stem.split("-"))
+        save(body_slice(patient, level, has_lesion=True, gain=0.6), path)
+    shutil.copy(root / "train/normal/20-0.png", root / "test/normal/copy.png")
+    shutil.copy(root / "train/normal/22-0.png", root / "train/tumour/torn.png")
+    save(body_slice(99), root / "train/cyst/jpeg.png", format="JPEG")
+    (root / "test/tumour").rename(root / "test/Tumour_stage.2")
+    cohort = imported(root)
+    assert set(cohort.class_counts) == {"normal", "tumour", "cyst"}
+    found = {}
+    for finding in cohort_findings(cohort):
+        found.setdefault(finding.kind, []).append(finding)
+    assert set(found) == {
+        "leak",
+        "shortcut",
+        "duplicate",
+        "conflict",
+        "small-class",
+        "misnamed",
+        "spelling",
+    }
+    assert [len(leak.cases) for leak in found["leak"]] == [10, 1]
+    for pair in found["leak"][0].pairs:
+        assert len({name.rpartition("/")[2][:-6] for name in names_of(cohort, pair)}) == 1
+    assert names_of(cohort, found["conflict"][0].pairs[0]) == {
+        "train/normal/22-0.png",
+        "train/tumour/torn.png",
+    }
+    assert [finding.fact.split()[0] for finding in found["shortcut"]] == ["Brightness"]
+
+
+def test_classes_that_only_begin_alike_stay_apart(tmp_path):
+    folders = ["train/cyst", "train/cyst_large", "test/cyst", "train/ER+", "train/ER-", "test/er +"]
+    for number, folder in enumerate(folders):
+        save(body_slice(number), tmp_path / "d" / folder / "a.png")
+    assert imported(tmp_path / "d").class_counts.keys() == {"cyst", "cyst_large", "ER+", "ER-"}
+
+
+def test_stray_and_damaged_pictures_are_named_and_nothing_is_imported(tmp_path):
+    root = write_folders(tmp_path / "d", 4)
+    save(body_slice(0), root / "preview.png")
+    (root / "normal" / "cut.png").write_bytes(b"\x89PNG")
+    with pytest.raises(InputError, match=r"(?s)2 of 10.*normal/cut.png.*preview.png: It is in no"):
+        imported(root)
+    assert cohort_names() == []
+    assert len(imported(root, skip_bad_rows=True).excluded) == 2
+
+
+@pytest.mark.parametrize("cell", ["{label}/{name}.png", "C:\\D\\{label}\\{name}.PNG", "{name}"])
+def test_a_table_names_pictures_by_path_or_by_name(tmp_path, cell):
+    root = write_folders(tmp_path / "d", 12)
+    lines = ["Picture;Diagnosis;Subject;Set;Site"]
+    for path in sorted(root.glob("*/*")):
+        patient, level = path.stem.split("-")
+        named, part = (
+            cell.format(label=path.parent.name, name=path.stem),
+            ("train", "Test")[int(level)],
+        )
+        lines.append(f"{named};{int(patient) % 2};P{patient};{part};A")
+    (root / "labels.csv").write_text("\n".join(lines))
+    cohort = imported(root / "labels.csv")
+    assert (cohort.size, cohort.class_counts) == ("24 cases of 12 patients", {"0": 12, "1": 12})
+    assert "12 of its 12 test cases have their patient" in cohort_findings(cohort)[0].fact
+    housekeeping.remove("patient", "P3")
+    assert "11 of its 11" in cohort_findings(get_cohort(cohort.name))[0].fact
+
+
+def test_ids_that_only_number_the_pictures_do_not_part_a_patient(tmp_path):
+    root = write_folders(tmp_path / "d", 12)
+    lines = [f"{path.stem},{path.parent.name}" for path in root.glob("*/*")]
+    (root / "labels.csv").write_text("\n".join(["id,label", *lines]))
+    assert imported(root).patient_count == 12
+
+
+def test_dicom_slices_bring_their_patients_and_scanners(tmp_path):
+    for patient in range(44):
+        two = phantom.slices(depths_mm=[20, 22])
+        for level, one in enumerate(two):
+            one.PatientID, one.Manufacturer = f"P{patient}", "AB"[patient % 2]
+            phantom.set_pixels(one, body_slice(2 * patient + level).astype(np.uint16) * 4)
+        phantom.save(two, tmp_path / "d" / ("no", "yes")[patient % 2])
+    with pytest.raises(InputError, match="--task image"):
+        imported(tmp_path / "d")
+    cohort = imported(tmp_path / "d", task="image")
+    assert cohort.size == "88 cases of 44 patients"
+    assert [finding.fact.split()[0] for finding in cohort_findings(cohort)] == ["Scanner"]
+
+
+def test_small_natural_pictures_get_no_invented_patients(tmp_path):
+    random, ramp = np.random.default_rng(0), np.linspace(0, 200, 32)[:, None, None]
+    for number in range(90):  # Skies: they all correlate above 0.95.
+        sky = (ramp + random.integers(50, size=3) + random.integers(6, size=(32, 32, 3))).astype(
+            np.uint8
+        )
+        save(
+            sky,
+            tmp_path / "d" / ("train", "test")[number > 60] / "xwz"[number % 3] / f"{number}.png",
+        )
+    cohort = imported(tmp_path / "d")
+    assert (cohort.patient_count, cohort.meaning.disease, kinds(cohort)) == (90, (), [])
+    assert cohort.picture_format.shape == (3, 32, 32)
+
+
+def test_merging_classes_makes_a_version_and_leaves_the_old_one(tmp_path):
+    for number, label in enumerate(["normal", "mild", "mild", "severe", "severe", "severe"]):
+        save(body_slice(number), tmp_path / "d" / label / f"{number}.png")
+    old = imported(tmp_path / "d", order=["nor", "Mild", "severe"])
+    change_classes(old.name, {"mild": "sick", "severe": "sick"})
+    new = get_cohort(old.name)
+    assert (new.class_counts, new.meaning.disease) == ({"normal": 1, "sick": 5}, (1,))
+    assert cohort_version(old.version_id) == old
+    with pytest.raises(InputError, match="only the class"):
+        change_classes(old.name, {"sick": "Normal"})
+
+
+def test_a_lesion_table_s_split_and_site_are_audited(tmp_path):
+    table = phantom.write_cohort(tmp_path / "study", 40)
+    header, *rows = table.read_text().splitlines()
+    rows = [f"{row},{('train', 'test')[n % 2]},{'AB'['not' in row]}" for n, row in enumerate(rows)]
+    table.write_text("\n".join([f"{header},split,hospital", *rows]))
+    assert {"leak", "shortcut"} <= set(kinds(imported(table, columns=Columns())))
+
+
+def test_the_chest_pictures_have_every_known_fault(data):
+    cohort = imported(data / "chest-ct.zip", order=["normal", "squamous", "adeno", "large"])
+    assert list(cohort.class_counts.values()) == [215, 260, 338, 187]
+    findings = cohort_findings(cohort)
+    text = " ".join(finding.fact for finding in findings)
+    for fact in ("847 distinct", "46 of the 54 labelled normal", "Brightness alone tells normal"):
+        assert fact in text
+    by_kind = {finding.kind: finding for finding in reversed(findings)}
+    assert len(by_kind["leak"].cases) >= 171
+    assert (len(by_kind["misnamed"].cases), "spelling" in by_kind) == (4, True)
+    assert {n.rpartition("/")[2] for n in names_of(cohort, by_kind["conflict"].cases)} == {
+        "l4.png",
+        "sq2.png",
+    }
+
+
+def test_the_nodules_have_no_fault(data):
+    assert kinds(imported(data / "lidc-nodules.zip")) == []

@@ -1,0 +1,223 @@
+"""Training several methods on the same folds, and setting them side by side."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session
+
+from core.bundle import Model, read_model
+from core.calibration.comparison import Calibrated, Compared, compare
+from core.calibration.flags import Limits
+from core.errors import InputError
+from core.methods import recipe_for
+from core.progress import Progress, silent
+from core.recipe import Recipe
+from core.reporting.sentences import duration
+from core.workspace import jobs
+from core.workspace.home import open_workspace
+from core.workspace.names import by_name, clean_name, first_free
+from core.workspace.schema import Comparison, Run
+from workflows import runs
+from workflows.cohorts import CohortInfo
+
+MAX_RUNS = 100
+Plan = list[tuple[str, Recipe]]
+"""Each run's method and recipe, in the order of training."""
+
+
+@dataclass(frozen=True)
+class ComparisonStatus:
+    """`in_hand` is the first run that is not finished."""
+
+    name: str
+    cohort: str
+    task: str
+    is_synthetic: bool
+    run_ids: list[int]
+    plan: Plan
+    states: list[str]
+    in_hand: runs.RunStatus | None
+
+    @property
+    def is_active(self) -> bool:
+        return any(state in jobs.ACTIVE for state in self.states)
+
+    @property
+    def finished(self) -> int:
+        return self.states.count(jobs.DONE)
+
+    @property
+    def share_done(self) -> float:
+        return (self.finished + (self.in_hand.share_done if self.in_hand else 0)) / len(self.plan)
+
+    @property
+    def summary(self) -> str:
+        if not (run := self.in_hand):
+            return "Finished."
+        place = (
+            f"Run {self.finished + 1} of {len(self.plan)}: {run.method}, seed {run.recipe.seed}."
+        )
+        if run.state != jobs.RUNNING or not run.seconds_left:
+            return f"{place} {run.summary}"
+        states = zip(self.plan, self.states, strict=True)
+        waiting = sum(
+            r.network_count * r.epochs for (_, r), state in states if state == jobs.QUEUED
+        )
+        seconds = run.seconds_left * (1 + waiting / run.epochs_left)
+        about = "At most" if run.recipe.schedule == "plateau" else "About"
+        return f"{place} {about} {duration(seconds)} left in all."
+
+
+def plan_comparison(
+    cohort: CohortInfo, methods: Sequence[str], seeds: Sequence[int], **settings: Any
+) -> Plan:
+    """The baseline, if it is among the methods, comes first and is the reference."""
+    methods = sorted(dict.fromkeys(methods), key=lambda method: method != "baseline")
+    if not methods or not seeds:
+        raise InputError("Choose at least one method and one seed.")
+    if len(methods) * len(seeds) > MAX_RUNS:
+        raise InputError(f"That is more than {MAX_RUNS} runs. Choose fewer methods or seeds.")
+    plan = [
+        (method, recipe_for(method, cohort.picture_format, **settings, seed=seed))
+        for seed in dict.fromkeys(seeds)
+        for method in methods
+    ]
+    for _, recipe in plan[: len(methods)]:
+        runs.refuse_impossible(cohort, recipe)
+    return plan
+
+
+def start_comparison(cohort: CohortInfo, plan: Plan, name: str | None = None) -> str:
+    """Queue its runs and return its name. The very same comparison is resumed, not repeated."""
+    with open_workspace().writing() as session:
+        if same := _same(session, cohort, plan, name):
+            name = same.name
+        else:
+            taken = set(session.scalars(select(Comparison.name)))
+            if name and clean_name(name) in taken:
+                raise InputError(f"Another comparison is named {name}. Choose another name.")
+            methods = ", ".join(dict.fromkeys(method for method, _ in plan))
+            name = clean_name(name or first_free(f"{cohort.name}: {methods}"[:110], taken))
+            new = [runs.new_run(cohort, name, *planned, Limits()) for planned in plan]
+            for run in new:
+                run.is_compared = True
+            session.add_all(new)
+            session.flush()
+            run_ids = [run.id for run in new]
+            session.add(Comparison(version_id=cohort.version_id, name=name, run_ids=run_ids))
+    resume_comparison(name)
+    return name
+
+
+def finished_runs(cohort: CohortInfo, plan: Plan) -> int:
+    """Of the very same comparison, if it was started before."""
+    with open_workspace().reading() as session:
+        same = _same(session, cohort, plan, None)
+    return comparison_status(same.name).finished if same else 0
+
+
+def stop_comparison(name: str) -> None:
+    _move(name, jobs.ACTIVE, state=jobs.STOPPED)
+
+
+def resume_comparison(name: str) -> None:
+    _move(name, (jobs.STOPPED, jobs.FAILED), state=jobs.QUEUED, message="", launches=0)
+    runs.revive_runs()
+
+
+def comparison_names() -> list[str]:
+    """Newest first."""
+    with open_workspace().reading() as session:
+        return list(session.scalars(select(Comparison.name).order_by(Comparison.id.desc())))
+
+
+def comparison_status(name: str) -> ComparisonStatus:
+    with open_workspace().reading() as session:
+        comparison = by_name(session, Comparison, name)
+        own = session.scalars(
+            select(Run).where(Run.id.in_(comparison.run_ids)).order_by(Run.id)
+        ).all()
+    unfinished = sorted(
+        (r for r in own if r.state != jobs.DONE), key=lambda r: r.state not in jobs.ACTIVE
+    )
+    return ComparisonStatus(
+        name=comparison.name,
+        cohort=comparison.version.cohort.name,
+        task=comparison.version.cohort.task,
+        is_synthetic=comparison.version.meaning["synthetic"],
+        run_ids=comparison.run_ids,
+        plan=[(run.method, Recipe(**run.recipe)) for run in own],
+        states=[run.state for run in own],
+        in_hand=runs.run_status(unfinished[0].id) if unfinished else None,
+    )
+
+
+def wait_for_comparison(name: str, progress: Progress = silent) -> ComparisonStatus:
+    while (status := comparison_status(name)).is_active:
+        progress(status.share_done, status.summary)
+        runs.revive_runs()
+        time.sleep(0.5)
+    if status.in_hand:
+        raise InputError(f"{status.summary} Give the same command again to resume.")
+    return status
+
+
+def compared_models(status: ComparisonStatus) -> dict[str, list[Model]]:
+    return _models(_files(status))
+
+
+def comparison_results(
+    status: ComparisonStatus,
+    calibrations: tuple[Calibrated, ...] = ("none", "full"),
+    *,
+    networks_alone: bool = False,
+) -> Compared:
+    """Of a finished comparison."""
+    return _results(_files(status), calibrations, networks_alone)
+
+
+def caveat(status: ComparisonStatus) -> str:
+    """What must be said beside its figures, wherever they go."""
+    card = read_model(_files(status)[0][1]).card
+    synthetic = "The cases are synthetic." * card.meaning.synthetic
+    return " ".join(filter(None, (synthetic, card.leak.sentence if card.leak else "")))
+
+
+def _same(session: Session, cohort: CohortInfo, plan: Plan, name: str | None) -> Comparison | None:
+    for old in session.scalars(select(Comparison).filter_by(version_id=cohort.version_id)):
+        stored = [session.get_one(Run, run_id) for run_id in old.run_ids]
+        if name in (None, old.name) and [(r.method, Recipe(**r.recipe)) for r in stored] == plan:
+            return old
+    return None
+
+
+def _files(status: ComparisonStatus) -> tuple[tuple[str, Path], ...]:
+    paths = map(open_workspace().run_outputs, status.run_ids)
+    return tuple(zip((method for method, _ in status.plan), paths, strict=True))
+
+
+def _models(files: tuple[tuple[str, Path], ...]) -> dict[str, list[Model]]:
+    models: dict[str, list[Model]] = {}
+    for method, path in files:
+        models.setdefault(method, []).append(read_model(path))
+    return models
+
+
+@lru_cache(maxsize=8)
+def _results(
+    files: tuple[tuple[str, Path], ...], calibrations: tuple[Calibrated, ...], networks_alone: bool
+) -> Compared:
+    return compare(_models(files), calibrations, networks_alone=networks_alone)
+
+
+def _move(name: str, states: Sequence[str], **changes: object) -> None:
+    with open_workspace().writing() as session:
+        own = Run.id.in_(by_name(session, Comparison, name).run_ids)
+        session.execute(update(Run).where(own, Run.state.in_(states)).values(**changes))

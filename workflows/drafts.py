@@ -1,0 +1,71 @@
+"""What every import shares: the files it reads, and a draft for the user to look at."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy.orm import Session
+
+from core.cohorts.findings import Finding
+from core.cohorts.picture_format import PictureFormat
+from core.cohorts.rows import PathFinder
+from core.cohorts.tables import Table, is_table
+from core.errors import InputError
+from core.workspace.home import Staging, open_workspace
+from workflows.incoming import Incoming
+
+
+class CohortSource:
+    """The files that were handed over, and the tables among them."""
+
+    def __init__(self, incoming: Incoming, tables: list[tuple[Path, Table]]) -> None:
+        self.incoming, self.tables = incoming, tables
+        is_one_table = is_table(incoming.root) and incoming.root.is_file()
+        self.root = incoming.root.parent if is_one_table else incoming.root
+
+    def table(self, name: str | None = None) -> tuple[Path, Table]:
+        named = [
+            found for found in self.tables if (name or "").casefold() in found[1].name.casefold()
+        ]
+        named = [found for found in named if found[1].name == name] or named
+        if len(named) != 1:
+            listing = ", ".join(table.name for _, table in self.tables)
+            raise InputError(f"Choose one table with --table. There are: {listing or 'none'}.")
+        return named[0]
+
+    def finder(self, table_path: Path) -> PathFinder:
+        """A table that came in a zip or an upload may name only the files that came with it."""
+        return PathFinder(table_path.parent.resolve(), self.root if self.incoming.is_copy else None)
+
+
+@dataclass
+class Draft(ABC):
+    """A cohort that has been read and not yet saved. `problems` name what was left out."""
+
+    task: str = "lesion"
+    synthetic: bool = False
+    picture_format: PictureFormat | None = None
+    problems: list[str] = field(default_factory=list)
+    notes: list[Finding] = field(default_factory=list)
+    staging: Staging = field(default_factory=lambda: open_workspace().stage())
+
+    @property
+    @abstractmethod
+    def labels(self) -> list[str]: ...
+
+    @property
+    @abstractmethod
+    def size(self) -> str:
+        """How many cases, and of how many patients, in words."""
+
+    @abstractmethod
+    def example(self, row: int) -> tuple[bytes, str]:
+        """A case's JPEG and caption."""
+
+    @abstractmethod
+    def case_records(self, session: Session) -> Iterator[dict[str, Any]]:
+        """Stores what each case refers to, and gives its columns, less version and label."""

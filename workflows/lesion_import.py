@@ -1,0 +1,220 @@
+"""Reading a cohort of outlined lesions into a draft."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any
+
+from safetensors.numpy import save
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from core.cohorts.cases import Cases
+from core.cohorts.columns import Columns, find_tables
+from core.cohorts.joining import Leftovers, join
+from core.cohorts.lesion_case import lesion_case
+from core.cohorts.meaning import one_spelling
+from core.cohorts.rows import Row, lesions_of_row, read_rows, resolve_paths
+from core.errors import InputError
+from core.imaging.dicom_frames import scanner_of
+from core.imaging.discovery import Contents, discover
+from core.imaging.mask import Mask, refuse_if_in_pieces
+from core.imaging.pictures import lesion_picture
+from core.imaging.volume import Volume
+from core.progress import Progress, silent
+from core.reporting.sentences import size_phrase
+from core.workspace.home import open_workspace
+from core.workspace.lesions import current_revision, lesion_with_mask
+from core.workspace.names import by_id
+from core.workspace.scans import StagedScan, load_volume, store_scan
+from core.workspace.schema import Lesion, MaskRevision, Scan
+from workflows.drafts import CohortSource, Draft
+from workflows.incoming import Incoming, stage_series
+
+
+@dataclass(frozen=True, eq=False)
+class DraftCase:
+    """`source` is a scan on its way in, or the id of a mask that is already in the workspace."""
+
+    patient: str
+    name: str
+    label: str
+    source: StagedScan | int
+    mask: Mask
+    arrays: Cases
+    picture: bytes
+    cells: dict[str, str]
+    part: int | None
+    scanner: str
+
+
+@dataclass
+class LesionDraft(Draft):
+    cases: list[DraftCase] = field(default_factory=list)
+    _names_by_digest: dict[bytes, str] = field(default_factory=dict)
+
+    def add(
+        self, row: Row, name: str, volume: Volume, mask: Mask, source: StagedScan | int
+    ) -> None:
+        refuse_if_in_pieces(mask, volume.grid)
+        arrays = lesion_case(volume, mask)
+        # One lesion twice could land in two folds, and be scored by a network that saw it.
+        if twin := self._names_by_digest.get(arrays.digests.tobytes()):
+            raise InputError(f"It is the very same lesion as {twin}. Remove one of them.")
+        self._names_by_digest[arrays.digests.tobytes()] = f"{name} of patient {row.patient}"
+        picture, scanner = lesion_picture(volume, mask), scanner_of(volume.dicom_tags)
+        self.cases.append(
+            DraftCase(
+                row.patient,
+                name,
+                row.label,
+                source,
+                mask,
+                arrays,
+                picture,
+                row.cells,
+                row.part,
+                scanner,
+            )
+        )
+
+    @property
+    def labels(self) -> list[str]:
+        return one_spelling([case.label for case in self.cases])
+
+    @property
+    def size(self) -> str:
+        return size_phrase(len(self.cases), len({case.patient for case in self.cases}))
+
+    def example(self, row: int) -> tuple[bytes, str]:
+        return self.cases[row].picture, self.cases[row].patient
+
+    def case_records(self, session: Session) -> Iterator[dict[str, Any]]:
+        for case in self.cases:
+            if isinstance(case.source, int):
+                revision = by_id(session, MaskRevision, case.source)
+            else:
+                scan = store_scan(
+                    open_workspace(),
+                    session,
+                    case.source,
+                    case.patient,
+                    kept=False,
+                    synthetic=self.synthetic,
+                )
+                revision = lesion_with_mask(session, scan, case.name, case.mask)
+            session.flush()
+            yield {
+                "patient_id": revision.lesion.scan.patient_id,
+                "mask_id": revision.id,
+                "name": case.name,
+                "part": case.part,
+                "source": {"scanner": case.scanner},
+                "cells": case.cells,
+                "arrays": save(vars(case.arrays)),
+                "picture": case.picture,
+            }
+
+
+class LesionSource(CohortSource):
+    """A table, and the scans and masks it is about."""
+
+    def __init__(self, incoming: Incoming) -> None:
+        super().__init__(incoming, find_tables(incoming.root))
+        self.leftovers = Leftovers([], [])
+        self._contents: Contents | None = None
+
+    def rows(
+        self, table_name: str | None, columns: Columns, *, ignore_leading_zeros: bool = False
+    ) -> list[Row]:
+        """The table's rows, each with its files or its problem."""
+        path, table = self.table(table_name)
+        columns.check_for_lesions(table)
+        rows = read_rows(table, columns, ignore_leading_zeros=ignore_leading_zeros)
+        if columns.scan:
+            resolve_paths(rows, columns, self.finder(path))
+            return rows
+        self._contents = self._contents or discover(self.root)
+        if not self._contents.series:
+            raise InputError(
+                f"{table.name} has no scan and mask columns, and no scan lies beside it. Name "
+                f"the columns (--scan-column, --mask-column) among {', '.join(table.header)}."
+            )
+        self.leftovers = join(
+            rows, self._contents, self.root, ignore_leading_zeros=ignore_leading_zeros
+        )
+        return rows
+
+
+def draft_from_rows(
+    rows: list[Row], *, share_outcomes: bool = False, progress: Progress = silent
+) -> LesionDraft:
+    """Read each row's lesion, one scan in memory at a time. A bad row gets its `problem`."""
+    draft = LesionDraft()
+    usable = [row for row in rows if not row.problem]
+    first_use = {row.scan: place for place, row in reversed(list(enumerate(usable)))}
+    usable.sort(key=lambda row: (first_use[row.scan], row.series_id))
+    patient_of_scan: dict[str, str] = {}
+    header_ids: dict[int, str] = {}
+    done = 0
+    for (scan, series_id), group in groupby(usable, key=lambda row: (row.scan, row.series_id)):
+        assert scan is not None
+        loaded: tuple[Volume, StagedScan] | None = None
+        for row in group:
+            progress((done := done + 1) / len(usable), f"Reading case {done} of {len(usable)}")
+            try:
+                volume, staged = loaded = loaded or stage_series(
+                    draft.staging, scan, series_id or None
+                )
+                if (owner := patient_of_scan.setdefault(staged.digest, row.patient)) != row.patient:
+                    raise InputError(f"Its scan is also that of patient {owner}. Correct the ids.")
+                header_ids[row.number] = volume.dicom_tags.get("PatientID", "")
+                for name, mask in lesions_of_row(row, volume, share_outcomes=share_outcomes):
+                    draft.add(row, name, volume, mask, staged)
+            except InputError as error:
+                row.problem = str(error)
+    _refuse_split_patients(draft, usable, header_ids)
+    draft.problems = [f"Row {row.number}: {row.problem}" for row in rows if row.problem]
+    return draft
+
+
+def _refuse_split_patients(draft: LesionDraft, rows: list[Row], header_ids: dict[int, str]) -> None:
+    """One patient under two ids would land in two folds. One id in every header means nothing."""
+    patients = defaultdict(set)
+    for row in rows:
+        if header_id := header_ids.get(row.number):
+            patients[header_id].add(row.patient)
+    split = {patient for own in patients.values() if len(own) > 1 for patient in own}
+    for row in rows if len(patients) > 1 else ():
+        if row.patient in split:
+            row.problem = (
+                "Its scan's PatientID is also another patient's. Check the patient column."
+            )
+            draft.cases = [case for case in draft.cases if case.patient != row.patient]
+
+
+def draft_from_labelled_lesions(progress: Progress = silent) -> LesionDraft:
+    """Every lesion that was given a label on the Scans screen. Synthetic ones never join real."""
+    workspace = open_workspace()
+    with workspace.reading() as session:
+        found = session.execute(
+            select(Lesion.id, Scan.synthetic).join(Scan).where(Lesion.label != "")
+        ).all()
+    draft = LesionDraft(synthetic=all(synthetic for _, synthetic in found))
+    lesion_ids = [lesion_id for lesion_id, synthetic in found if synthetic == draft.synthetic]
+    for done, lesion_id in enumerate(lesion_ids):
+        progress(done / len(lesion_ids), f"Reading case {done + 1} of {len(lesion_ids)}")
+        with workspace.reading() as session:
+            lesion = by_id(session, Lesion, lesion_id)
+            revision, scan = current_revision(session, lesion), lesion.scan
+            volume = load_volume(workspace, scan)
+        if revision:
+            row = Row(done, scan.patient.name, lesion.label, {})
+            try:
+                draft.add(row, lesion.name, volume, Mask.from_bytes(revision.voxels), revision.id)
+            except InputError as error:
+                draft.problems.append(f"{lesion.name} of patient {row.patient}: {error}")
+    return draft

@@ -1,0 +1,181 @@
+"""Reading a cohort of pictures into a draft."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from safetensors.numpy import load, save
+from sqlalchemy.orm import Session
+
+from core.cohorts import look_alikes
+from core.cohorts.columns import Columns, find_tables, guess_columns
+from core.cohorts.findings import Finding
+from core.cohorts.meaning import one_spelling
+from core.cohorts.picture_case import format_for, picture_case
+from core.cohorts.picture_format import PictureFormat
+from core.cohorts.picture_rows import PictureRow, rows_from_folders, rows_from_table
+from core.errors import InputError
+from core.imaging.picture_files import read_picture
+from core.imaging.thumbnails import view_picture
+from core.progress import Progress, silent
+from core.reporting.sentences import size_phrase
+from core.workspace.scans import patient_named
+from workflows.drafts import CohortSource, Draft
+from workflows.incoming import Incoming
+
+FORMAT_SAMPLE = 100
+
+
+class PictureSource(CohortSource):
+    """Class folders of pictures, or pictures and a table of their labels."""
+
+    def __init__(self, incoming: Incoming) -> None:
+        found = find_tables(incoming.root, may_be_none=True)
+        super().__init__(incoming, found)
+
+    @property
+    def has_labels_table(self) -> bool:
+        return any(guess_columns(table).label for _, table in self.tables)
+
+    def rows(
+        self, table_name: str | None, columns: Columns, *, ignore_leading_zeros: bool = False
+    ) -> list[PictureRow]:
+        path, table = self.table(table_name)
+        return rows_from_table(
+            table, columns, self.finder(path), ignore_leading_zeros=ignore_leading_zeros
+        )
+
+
+@dataclass(frozen=True)
+class DraftPicture:
+    """`stored` is where its arrays lie in the draft's file, which spares the memory."""
+
+    row: PictureRow
+    stored: slice
+    digest: bytes
+    source: dict[str, Any]
+
+
+@dataclass
+class PictureDraft(Draft):
+    task: str = "image"
+    pictures: list[DraftPicture] = field(default_factory=list)
+    groups: list[int] = field(default_factory=list)
+
+    @property
+    def labels(self) -> list[str]:
+        return one_spelling([picture.row.label for picture in self.pictures])
+
+    @property
+    def size(self) -> str:
+        has_ids = all(picture.row.patient for picture in self.pictures)
+        return size_phrase(len(self.pictures), len(set(self.groups)), has_ids)
+
+    def example(self, row: int) -> tuple[bytes, str]:
+        (arrays,) = self._arrays([picture := self.pictures[row]])
+        return view_picture(load(arrays)["views"][0, 0]), picture.row.name.rpartition("/")[2]
+
+    def case_records(self, session: Session) -> Iterator[dict[str, Any]]:
+        names = dict.fromkeys(picture.row.patient for picture in self.pictures)
+        patient_ids = {name: patient_named(session, name).id for name in names if name}
+        stored = self._arrays(self.pictures)
+        for picture, group, arrays in zip(self.pictures, self.groups, stored, strict=True):
+            yield {
+                "patient_id": patient_ids.get(picture.row.patient),
+                "group_number": group,
+                "name": picture.row.name,
+                "part": picture.row.part,
+                "source": picture.source,
+                "cells": picture.row.cells,
+                "arrays": arrays,
+                "picture": b"",
+            }
+
+    def _arrays(self, pictures: list[DraftPicture]) -> Iterator[bytes]:
+        with (self.staging.folder / "arrays").open("rb") as file:
+            for picture in pictures:
+                file.seek(picture.stored.start)
+                yield file.read(picture.stored.stop - picture.stored.start)
+
+
+def draft_from_folders(source: PictureSource, progress: Progress = silent) -> PictureDraft:
+    rows, respelt = rows_from_folders(source.root)
+    draft = draft_from_pictures(rows, progress)
+    if respelt:
+        listing = "; ".join(f"{name} as {read_as}" for name, read_as in respelt.items())
+        fact = f"Class folders are spelt differently in different places. Read: {listing}."
+        draft.notes.append(Finding("spelling", fact, "", is_serious=False))
+    return draft
+
+
+def draft_from_pictures(rows: list[PictureRow], progress: Progress = silent) -> PictureDraft:
+    """Read each row's picture, one in memory at a time. A bad row gets its `problem`."""
+    usable = [row for row in rows if not row.problem]
+    draft = PictureDraft(picture_format=(form := _format_of(usable)))
+    signatures = np.empty((len(usable) * (not form.is_tiny), look_alikes.SIGNATURE_PX**2), np.uint8)
+    header_ids = []
+    with (draft.staging.folder / "arrays").open("wb") as file:
+        for done, row in enumerate(usable, start=1):
+            progress(done / len(usable), f"Reading picture {done:,} of {len(usable):,}")
+            assert row.path
+            try:
+                picture = read_picture(row.path)
+            except InputError as error:
+                row.problem = str(error)
+                continue
+            case, start = picture_case(picture.image, form), file.tell()
+            stored = slice(start, start + file.write(save(vars(case))))
+            if not form.is_tiny:
+                signatures[len(draft.pictures)] = look_alikes.signature(case.views[0, 0])
+            draft.pictures.append(DraftPicture(row, stored, case.digests.tobytes(), picture.source))
+            header_ids.append(picture.patient)
+    draft.problems = [f"{row.name}: {row.problem}" for row in rows if row.problem]
+    if draft.pictures:
+        progress(1, "Looking for pictures that look alike")
+        _group(draft, header_ids, None if form.is_tiny else signatures[: len(draft.pictures)])
+    return draft
+
+
+def _format_of(rows: list[PictureRow]) -> PictureFormat:
+    sample = []
+    for row in rows[:: 1 + len(rows) // FORMAT_SAMPLE]:
+        with suppress(InputError):  # It is reported when its turn comes.
+            assert row.path
+            (image := read_picture(row.path).image).thumbnail((128, 128))
+            sample.append(image)
+    return format_for(sample)
+
+
+def _group(draft: PictureDraft, header_ids: list[str], signatures: np.ndarray | None) -> None:
+    rows = [picture.row for picture in draft.pictures]
+    if len(set(header_ids) - {""}) < 2:  # One id in every header means nothing.
+        header_ids = [""] * len(rows)
+    for row, header_id in zip(rows, header_ids, strict=True):
+        row.patient = row.patient or header_id
+    patients = [row.patient.casefold() for row in rows]
+    # An id that no two pictures share may only number the pictures.
+    are_known = all(patients) and len(set(patients)) < len(patients)
+    assert draft.picture_format
+    seeks_patients = draft.picture_format.is_scan and not are_known
+    grouping = look_alikes.group_pictures(
+        [patients, header_ids, [row.folder for row in rows], [p.digest for p in draft.pictures]],
+        np.unique(draft.labels, return_inverse=True)[1],
+        signatures,
+        look_alikes.SAME_PATIENT if seeks_patients else look_alikes.SAME_PICTURE,
+    )
+    draft.groups = grouping.groups.tolist()
+    if grouping.too_alike and not are_known:
+        draft.notes.append(
+            Finding(
+                "too-alike",
+                f"{grouping.too_alike:,} pictures are so alike that their looks cannot tell which "
+                "are of one patient.",
+                "Only the closest were kept together, so a patient may be on both sides of a "
+                "split. If patients have several pictures, import a table with their ids.",
+                is_serious=True,
+            )
+        )

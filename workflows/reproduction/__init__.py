@@ -1,0 +1,1 @@
+"""Running the two papers' experiments, and writing their page."""

@@ -1,0 +1,128 @@
+"""From a data set's path to its finished comparisons. Whatever is already done is kept."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import cast
+
+from core.calibration.comparison import Calibrated
+from core.cohorts.published import TRAIN
+from core.errors import InputError
+from core.imaging.sources import list_files
+from core.methods import Settings
+from core.papers import QUICK, QUICK_PICTURE_PX, Experiment, Study
+from core.progress import Progress, silent
+from core.recipe import Recipe
+from core.reporting.reproduction import Outcome
+from workflows import comparisons
+from workflows.cohort_import import draft_from_path, save_cohort
+from workflows.cohorts import CohortInfo, case_arrays, cohort_names, get_cohort
+from workflows.comparisons import ComparisonStatus, Plan
+
+SECONDS_A_RUN = 8
+"""To start its process, load the cases and score them."""
+PLATEAU_EPOCHS = 70
+"""About where an early stop falls."""
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How far to take the papers' own schedules: 0 epochs leaves them out, None is all the way."""
+
+    quick: bool = False
+    paper_epochs: int | None = None
+    paper_px: int | None = None
+
+    def settings(self, experiment: Experiment) -> Settings:
+        settings = dict(experiment.settings)
+        is_resnet = settings.get("network", "").startswith("resnet")
+        if experiment.is_papers_schedule:
+            settings |= {
+                "epochs": self.paper_epochs,
+                "picture_px": self.paper_px if is_resnet else None,
+            }
+        if self.quick:
+            settings |= QUICK | {"picture_px": QUICK_PICTURE_PX if is_resnet else None}
+        return settings
+
+
+@dataclass(frozen=True, eq=False)
+class Planned:
+    study: Study
+    experiment: Experiment
+    cohort: CohortInfo
+    plan: Plan
+
+    def seconds_left(self) -> float:
+        from models.pace import seconds_a_case
+
+        cohort, done = self.cohort, comparisons.finished_runs(self.cohort, self.plan)
+        like = case_arrays([case.id for case in cohort.cases[:8]])
+        pace = cache(lambda recipe: seconds_a_case(recipe, like, len(cohort.meaning.classes)))
+        return sum(
+            SECONDS_A_RUN + _cases_seen(cohort, recipe) * pace(_paced_as(recipe))
+            for _, recipe in self.plan[done:]
+        )
+
+
+def plan_study(
+    study: Study, path: Path, effort: Effort, progress: Progress = silent
+) -> Iterator[Planned]:
+    cohort = _cohort(study, path, progress)
+    for experiment in study.experiments:
+        if effort.paper_epochs != 0 or not experiment.is_papers_schedule:
+            seeds = range(1 if effort.quick else experiment.seeds)
+            settings = effort.settings(experiment)
+            plan = comparisons.plan_comparison(cohort, experiment.methods, seeds, **settings)
+            yield Planned(study, experiment, cohort, plan)
+
+
+def carry_out(planned: Planned, progress: Progress = silent) -> list[Outcome]:
+    """For lesions there are two outcomes: the model's, and that of its network alone."""
+    name = comparisons.start_comparison(planned.cohort, planned.plan)
+    status = comparisons.wait_for_comparison(name, progress)
+    progress(1, "Resampling")
+    return [
+        _outcome(planned, status, alone)
+        for alone in (False, True)[: 1 + (planned.cohort.task == "lesion")]
+    ]
+
+
+def _outcome(planned: Planned, status: ComparisonStatus, networks_alone: bool) -> Outcome:
+    calibrations = cast(tuple[Calibrated, ...], planned.study.calibrations)
+    return Outcome(
+        experiment=planned.experiment,
+        compared=comparisons.comparison_results(
+            status, calibrations, networks_alone=networks_alone
+        ),
+        card=next(iter(comparisons.compared_models(status).values()))[0].card,
+        networks_alone=networks_alone,
+    )
+
+
+def _cohort(study: Study, path: Path, progress: Progress) -> CohortInfo:
+    """Named by its files, so that other data never resumes this data's runs."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist. docs/reproduction.md says where to get the data.")
+    files = [(file.name, file.stat().st_size) for file in list_files(path)]
+    name = f"{study.title} {zlib.crc32(repr(files).encode()):08x}"
+    if name not in cohort_names():
+        save_cohort(draft_from_path(path, name, progress=progress), name, order=study.order)
+    return get_cohort(name)
+
+
+def _paced_as(recipe: Recipe) -> Recipe:
+    """Losses and seeds cost the same, so they share one timing."""
+    return replace(recipe, focal_gamma=0, mdca_weight=0, ordinal_weight=0, members=1, seed=0)
+
+
+def _cases_seen(cohort: CohortInfo, recipe: Recipe) -> float:
+    cases = len(cohort.cases) * (1 - 1 / recipe.folds)
+    if recipe.split == "published":
+        cases = sum(case.part == TRAIN for case in cohort.cases)
+    epochs = min(recipe.epochs, PLATEAU_EPOCHS) if recipe.schedule == "plateau" else recipe.epochs
+    return cases * recipe.training_share * epochs * recipe.network_count
