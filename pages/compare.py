@@ -71,7 +71,11 @@ def _new_comparison() -> None:
             for paper, title in _PAPERS.items():
                 st.button(title, on_click=partial(state.update, methods=list(ABLATIONS[paper])))
         seeds = st.number_input(
-            "Seeds", 1, 20, 3, help="Each seed has its own folds and its own luck in training."
+            "Seeds",
+            1,
+            20,
+            1 if cohort.picture_format else 3,
+            help="Each seed has its own folds and its own luck in training.",
         )
     with st.expander("Expert settings"):
         settings = recipe_settings(cohort, None, split)

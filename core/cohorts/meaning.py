@@ -101,7 +101,7 @@ def choose_classes(
     disease = disease or guess_disease(counts, task)
     if set(disease) == set(counts):
         raise InputError(
-            ("Every class is marked as disease. Leave at least one unmarked (--disease).")
+            "Every class is marked as disease. Leave at least one unmarked (--disease)."
         )
     classes = tuple(order or sorted(counts, key=lambda name: (name in disease, name.casefold())))
     return classes, tuple(index for index, name in enumerate(classes) if name in disease)

@@ -8,11 +8,11 @@ import streamlit as st
 
 from core.cohorts.findings import Finding
 from core.cohorts.published import PART_NAMES
-from pages.components.text import gallery, pair_gallery, plain, quiet, say
+from pages.components.text import gallery, pair_gallery, plain, say
 from workflows.audits import doubted_labels
 from workflows.cohorts import CaseInfo, CohortInfo, case_pictures
 
-MAX_PAIRS, MAX_EXAMPLES = 12, 8
+FIRST_PAIRS, MAX_EXAMPLES = 4, 8
 
 
 def audit_findings(cohort: CohortInfo, findings: Sequence[Finding]) -> None:
@@ -36,11 +36,12 @@ def audit_findings(cohort: CohortInfo, findings: Sequence[Finding]) -> None:
             continue
         with panel:
             say(finding.advice)
-            if pairs := finding.pairs[:MAX_PAIRS]:
+            if pairs := finding.pairs:
+                more = f"Show {len(pairs)} pairs"
+                if len(pairs) > FIRST_PAIRS and not st.toggle(more, key=f"pairs_{place}"):
+                    pairs = pairs[:FIRST_PAIRS]
                 pictures = case_pictures([case for pair in pairs for case in pair])
                 pair_gallery([(pictures[c], caption(infos[c])) for c in pair] for pair in pairs)
-                if len(finding.pairs) > len(pairs):
-                    quiet("The command candor cohort audit --json lists every case.")
             elif doubted and finding is doubted[0]:
                 pictures = case_pictures(finding.cases)
                 gallery(

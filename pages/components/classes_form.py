@@ -38,6 +38,7 @@ def classes_form(counts: Mapping[str, int], task: str, now: Meaning | None = Non
         options,
         [n for n in options if n in guess],
         key=f"{key}_disease",
+        wrap=True,
     )
     order: list[str] = []
     if len(options) > 2:
@@ -48,5 +49,6 @@ def classes_form(counts: Mapping[str, int], task: str, now: Meaning | None = Non
             placeholder="Pick each, from least to most severe",
             help="Only the ordinal loss uses it.",
             key=f"{key}_order",
+            wrap=True,
         )
     return ClassChoices(merge, order, disease)
