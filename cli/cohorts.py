@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from cli.follow_up import DateOrder, SkipBadRows
 from cli.output import Json, comma_list, progress_bar, show
 from core.errors import InputError
 
@@ -34,7 +35,8 @@ def add(
     ],
     name: Annotated[str, typer.Option()],
     task: Annotated[
-        str | None, typer.Option(metavar="lesion|image", help="Told from the files if not given.")
+        str | None,
+        typer.Option(metavar="lesion|image|growth", help="Told from the files if not given."),
     ] = None,
     merge: Merge = None,
     order: Order = None,
@@ -52,9 +54,8 @@ def add(
     from_folders: Annotated[
         bool, typer.Option("--from-folders", help="Label pictures by folder, not by a table.")
     ] = False,
-    skip_bad_rows: Annotated[
-        bool, typer.Option("--skip-bad-rows", help="Import the rest.")
-    ] = False,
+    date_order: DateOrder = None,
+    skip_bad_rows: SkipBadRows = False,
     ignore_leading_zeros: Annotated[
         bool, typer.Option("--ignore-leading-zeros", help="Patient 007 is patient 7.")
     ] = False,
@@ -63,7 +64,7 @@ def add(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Import labelled lesions or pictures as a cohort, and audit it."""
+    """Import labelled lesions, pictures or measurements over time as a cohort, and audit it."""
     from core.cohorts.columns import Columns
     from workflows.cohort_import import draft_from_path, save_cohort
 
@@ -75,6 +76,7 @@ def add(
             task=task,
             table=table,
             from_folders=from_folders,
+            date_order=date_order,
             columns=Columns(
                 patient_column,
                 label_column,
@@ -103,16 +105,34 @@ def add(
 
 @app.command()
 def generate(
-    patients: Annotated[int, typer.Option(min=10, max=20_000)] = 300,
+    task: Annotated[str, typer.Option(metavar="lesion|growth")] = "lesion",
+    patients: Annotated[int | None, typer.Option(min=10, max=20_000)] = None,
     seed: Annotated[int | None, typer.Option(min=0)] = None,
     as_json: Json = False,
 ) -> None:
-    """Generate a synthetic nodule cohort to try Candor on."""
-    from workflows.demo import add_synthetic_cohort
+    """Generate a synthetic cohort to try Candor on: 300 patients' nodules, or 75 livers."""
+    from workflows import demo, liver_demo
 
     with progress_bar() as progress:
-        name = add_synthetic_cohort(progress, patients, seed)
+        if task == "lesion":
+            name = demo.add_synthetic_cohort(progress, patients or demo.SYNTHETIC_PATIENTS, seed)
+        elif task == "growth":
+            name = liver_demo.add_liver_cohort(progress, patients or liver_demo.PATIENTS, seed)
+        else:
+            raise InputError(f"There is no synthetic {task} cohort. Use lesion or growth.")
     describe(name, as_json)
+
+
+@app.command()
+def export(name: str, out: Annotated[Path, typer.Argument(help="A .csv file.")]) -> None:
+    """Write a growth cohort's measurements as a table."""
+    from core.follow_up.measurement_tables import as_table
+    from core.workspace.files import write_atomically
+    from workflows.follow_up import cohort_tracks
+
+    if out.suffix.lower() != ".csv":
+        raise InputError(f"The table is CSV. Give a name that ends in .csv, not {out.name}.")
+    write_atomically(out, as_table(cohort_tracks(name)))
 
 
 @app.command()
@@ -159,7 +179,9 @@ def describe(name: str, as_json: Json = False) -> None:
     cohort = get_cohort(name)
     meaning, counts, findings = cohort.meaning, cohort.class_counts, cohort_findings(cohort)
     disease = [meaning.classes[index] for index in meaning.disease]
-    support = cohort_support_sentence(len(cohort.cases), sum(counts[name] for name in disease))
+    support = cohort_support_sentence(
+        len(cohort.cases), sum(counts[name] for name in disease) if disease else None
+    )
     result = {
         "name": cohort.name,
         "cases": len(cohort.cases),
@@ -180,7 +202,8 @@ def describe(name: str, as_json: Json = False) -> None:
     show(
         as_json,
         result,
-        f"{cohort.name}: {cohort.size}{', all synthetic' * meaning.synthetic}.",
+        f"{cohort.name}, for the {cohort.task} task: "
+        f"{cohort.size}{', all synthetic' * meaning.synthetic}.",
         [
             {"Class": c, "Cases": n, "Means disease": "yes" if c in disease else "no"}
             for c, n in counts.items()

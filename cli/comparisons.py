@@ -31,6 +31,9 @@ def compare(
     networks_alone: Annotated[
         bool, typer.Option("--networks-alone", help="Leave a lesion's measurements out.")
     ] = False,
+    temperature_alone: Annotated[
+        bool, typer.Option("--temperature-alone", help="Calibrate without a bias a class.")
+    ] = False,
     csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Also save the table.")] = None,
     as_json: Json = False,
     **settings: Any,
@@ -58,7 +61,11 @@ def compare(
             "The runs go on. Stop them on the Compare screen, or delete the comparison.", err=True
         )
         raise
-    compared = comparisons.comparison_results(status, networks_alone=networks_alone)
+    compared = comparisons.comparison_results(
+        status,
+        ("none", "temperature" if temperature_alone else "full"),
+        networks_alone=networks_alone,
+    )
     caveat = comparisons.caveat(status)
     if csv:
         write_atomically(csv, report.as_csv(compared, caveat))

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from cli import cohorts, comparisons, models, reproduce, scans
+from cli import cohorts, comparisons, follow_up, models, predictions, reproduce, scans
 from cli.output import Json, printable, show
 from core.errors import InputError
 
@@ -23,7 +23,9 @@ app = typer.Typer(
 app.add_typer(scans.app)
 app.add_typer(cohorts.app, name="cohort")
 app.add_typer(models.app)
+app.add_typer(predictions.app)
 app.add_typer(comparisons.app)
+app.add_typer(follow_up.app)
 app.add_typer(models.runs, name="run")
 app.add_typer(reproduce.app, name="reproduce")
 

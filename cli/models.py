@@ -1,21 +1,17 @@
-"""Commands that train, evaluate and apply models."""
+"""Commands that train and evaluate models."""
 
 from __future__ import annotations
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from cli.output import Json, SeriesId, progress_bar, show
+from cli.output import Json, progress_bar, show
 from cli.recipes import fetch_weights, with_recipe_options
-from cli.scans import Line, line_ends_mm
 from core.errors import InputError
 from core.methods import DEFAULT_METHOD, METHODS, recipe_for
-
-if TYPE_CHECKING:
-    from core.reporting.answers import Answer
 
 app = typer.Typer()
 runs = typer.Typer(help="Stop and resume runs.", no_args_is_help=True)
@@ -44,9 +40,7 @@ def train(
 
     recipe_for(method)  # A mistyped method is named before anything is read.
     info, limits = get_cohort(cohort), Limits(error_limit, missed_disease_limit)
-    refuse_impossible(
-        info, recipe := recipe_for(method, info.picture_format, **settings, seed=seed)
-    )
+    refuse_impossible(info, recipe := recipe_for(method, info.kind, **settings, seed=seed))
     fetch_weights(recipe)
     _follow(start_run(cohort, name, method, recipe, limits), as_json)
 
@@ -99,6 +93,7 @@ def evaluate(
 ) -> None:
     """Print accuracy, calibration and flag figures, with patient-level 95% intervals."""
     from core.reporting import sentences
+    from core.reporting.forecasts import risk_rows
     from workflows.evaluations import evaluate_model, evaluate_table
 
     if model and not predictions:
@@ -112,6 +107,7 @@ def evaluate(
         as_json,
         result.pop("evaluation") | result,
         *report.summary,
+        risk_rows(report.risk_groups or []),
         sentences.metric_rows(report.evaluation),
     )
 
@@ -125,66 +121,6 @@ def limits(
     from workflows.stored_models import set_limits
 
     evaluate(set_limits(model, Limits(error, missed_disease)), as_json=as_json)
-
-
-@app.command()
-def predict(
-    model: str,
-    scan: Annotated[
-        Path | None, typer.Argument(help="A file, a folder or a zip; or a picture.")
-    ] = None,
-    mask: Annotated[Path | None, typer.Option(help="The lesions to assess.")] = None,
-    line: Line = None,
-    cohort: Annotated[str | None, typer.Option(help="Every case of a cohort.")] = None,
-    series: SeriesId = None,
-    as_json: Json = False,
-) -> None:
-    """Answer for each lesion or picture, with a calibrated probability and a flag."""
-    from core.reporting.sentences import about_model, percent
-    from workflows.incoming import Incoming
-    from workflows.predictions import predict_cohort, predict_files, predict_picture_files
-    from workflows.stored_models import get_model
-
-    chosen = get_model(model).model
-    answered: list[tuple[dict[str, str], Answer]]
-    if cohort and not (scan or mask or line):
-        answered = [
-            ({"name": case.name, "patient": case.patient, "label": case.label}, case.answer)
-            for case in predict_cohort(chosen, cohort)
-        ]
-    elif chosen.card.task == "image":
-        if not scan or cohort or mask or line:
-            raise InputError(
-                "This model assesses a whole picture. Give a picture or a folder of them, without "
-                "--mask or --line, or else --cohort."
-            )
-        answered = [
-            ({"name": name}, a)
-            for name, a, _ in predict_picture_files(chosen, Incoming.from_path(scan))
-        ]
-    elif scan and not cohort and bool(mask) != bool(line):
-        found = predict_files(chosen, scan, series, mask or line_ends_mm(line or ""))
-        answered = [({"name": name}, answer) for name, answer in found]
-    else:
-        raise InputError(
-            "This model assesses an outlined lesion. Give a SCAN with either --mask or --line, "
-            "or else --cohort."
-        )
-    rows = [
-        {
-            **{key.title(): value for key, value in case.items()},
-            "Flag": answer.flag,
-            "Prediction": "none"
-            if answer.flag == "unfamiliar"
-            else f"{answer.prediction} ({percent(max(answer.probabilities.values()))})",
-            "Why": " ".join(answer.reasons),
-        }
-        for case, answer in answered
-    ]
-    about, synthetic = about_model(chosen), chosen.card.meaning.synthetic
-    cases = [case | asdict(answer) for case, answer in answered]
-    result = {"model": model, "about": about, "synthetic": synthetic, "cases": cases}
-    show(as_json, result, rows, *(f"{topic.title()}: {text}" for topic, text in about.items()))
 
 
 def _follow(run_id: int, as_json: bool) -> None:

@@ -19,6 +19,7 @@ _HELP = {
     "network": "By default the one that suits the cohort.",
     "pretraining": "What the network starts from.",
     "fine_tuning": "Which of a ResNet's layers learn.",
+    "measurement_share": "How much of an answer comes from a case's measurements.",
     "picture_px": "The side of a ResNet's input.",
     "augmentation": "",
     "schedule": "",

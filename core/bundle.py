@@ -47,13 +47,27 @@ class Card(BaseModel):
     salt: str
     picture_format: PictureFormat | None = None
     leak: Leak | None = None
+    patients_are_unsure: bool = False
     shortcuts: tuple[str, ...] = ()
     scoring_ms_a_case: float | None = None
 
     @property
-    def leaks(self) -> bool:
-        """Its calibration and limits were then fitted on patients that it had learned."""
-        return bool(self.leak and self.leak.is_serious)
+    def bar(self) -> str:
+        return bar_to_passing(self.leak, self.patients_are_unsure)
+
+
+def bar_to_passing(leak: Leak | None, patients_are_unsure: bool) -> str:
+    """Why no case may pass, if the limits may have been fitted on patients that were learned."""
+    opening = "No case passes unflagged:"
+    if leak and leak.is_serious:
+        return (
+            f"{opening} the model's published split leaks, so its limits cannot be vouched for on "
+            "new patients. Train on the grouped split."
+        )
+    return patients_are_unsure * (
+        f"{opening} the model's pictures were too alike to tell its patients apart, so its "
+        "figures may flatter it. Import them with a table of patient ids."
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +89,7 @@ class Model:
             card.recipe.confidence_head,
             task=card.task,
             fitted=self.fitted,
-            may_pass=not card.leaks,
+            may_pass=not card.bar,
         )
 
     @cached_property

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from core.cohorts.picture_format import TINY_PX, PictureFormat
 from core.errors import InputError
 from core.recipe import CHOICES, Recipe
 
@@ -80,6 +79,8 @@ ABLATIONS = {
     "kalra": ("baseline", "focal", "focal-mdca", "mdca", "ordinal"),
 }
 
+_ENLARGED_PX = 64
+"""A ResNet would shrink a 32-pixel view to one pixel."""
 _RESNET: Settings = {
     "pretraining": "imagenet",
     "fine_tuning": "late-stages",
@@ -91,34 +92,39 @@ _RESNET: Settings = {
 _BY_NETWORK: dict[str, Settings] = {
     "lesion-cnn": {},
     "cifar-cnn": {"epochs": 16, "batch_size": 128, "learning_rate": 6e-3, "weight_decay": 0.2},
+    "history-mlp": {"epochs": 20, "batch_size": 128},
     "resnet34": _RESNET,
     "resnet50": _RESNET,
 }
 
 
-def default_network(pictures: PictureFormat | None) -> str:
-    return "lesion-cnn" if not pictures else "cifar-cnn" if pictures.is_tiny else "resnet34"
+_BY_KIND: dict[str, Settings] = {
+    "lesion": {"network": "lesion-cnn"},
+    "tiny": {"network": "cifar-cnn", "augmentation": "shifts"},
+    "picture": {"network": "resnet34", "augmentation": "warps"},
+    "growth": {"network": "lesion-cnn", "pretraining": "autoencoder", "measurement_share": 0.5},
+    "history": {"network": "history-mlp", "augmentation": "none", "measurement_share": 0.5},
+}
+"""What a case holds: a lesion, a tiny or a full picture, or a history with or without views."""
+_DEFINING = ("focal_gamma", "mdca_weight", "ordinal_weight", "members", "dropout_passes")
 
 
 def recipe_for(
-    method: str, pictures: PictureFormat | None = None, *, preset: str | None = None, **changes: Any
+    method: str, kind: str = "lesion", *, preset: str | None = None, **changes: Any
 ) -> Recipe:
-    """The network's defaults, then the preset, the method, and every change that is not None.
-
-    `pictures` is the cohort's format, or None for lesions.
+    """The defaults for the cases and the network, the preset, the method, and then every change
+    that is not None.
     """
     given = {name: value for name, value in changes.items() if value is not None}
-    network = given.setdefault("network", default_network(pictures))
+    network = given.get("network", _BY_KIND[kind]["network"])
     if network not in _BY_NETWORK:
         raise InputError(f"There is no network {network}. Use {' or '.join(CHOICES['network'])}.")
     if (preset := preset or "candor") not in PRESETS:
         raise InputError(f"There is no preset {preset}. Use {' or '.join(PRESETS)}.")
-    settings: Settings = {"confidence_head": False, "rehearsal": False, **_BY_NETWORK[network]}
-    settings["augmentation"] = (
-        "turns" if not pictures else "shifts" if pictures.is_tiny else "warps"
-    )
-    if network.startswith("resnet") and (not pictures or pictures.is_tiny):
-        settings["picture_px"] = 2 * TINY_PX
+    settings: Settings = {"confidence_head": False, "rehearsal": False}
+    settings |= _BY_KIND[kind] | _BY_NETWORK[network]
+    if network.startswith("resnet") and kind != "picture":
+        settings["picture_px"] = _ENLARGED_PX
     if given.get("pretraining", "imagenet") != "imagenet":
         settings["fine_tuning"] = "whole"
     resnet_only = () if network.startswith("resnet") else ("fine_tuning", "picture_px")
@@ -127,6 +133,12 @@ def recipe_for(
     if "cooldown_epochs" not in settings and "epochs" in settings:
         settings["cooldown_epochs"] = min(Recipe.cooldown_epochs, max(settings["epochs"], 0) // 3)
     return Recipe(**settings)
+
+
+def suited_to(method: str, changes: Settings) -> Settings:
+    """Less those that would make it another method: in a comparison, a baseline stays one."""
+    own = _method_settings(method)
+    return {name: value for name, value in changes.items() if name in own or name not in _DEFINING}
 
 
 def _method_settings(method: str) -> Settings:

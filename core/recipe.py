@@ -8,7 +8,7 @@ from typing import Literal, get_args
 from core.errors import InputError
 
 LambdaRule = Literal["budget", "follow-loss"]
-NetworkName = Literal["lesion-cnn", "cifar-cnn", "resnet34", "resnet50"]
+NetworkName = Literal["lesion-cnn", "cifar-cnn", "history-mlp", "resnet34", "resnet50"]
 Pretraining = Literal["none", "imagenet", "autoencoder"]
 FineTuning = Literal["whole", "late-stages", "frozen", "two-stage"]
 Schedule = Literal["cycle", "plateau", "step"]
@@ -32,6 +32,7 @@ RANGES: dict[str, tuple[float, float]] = {
     "ordinal_weight": (0, 0.99),
     "members": (1, 20),
     "dropout_passes": (0, 100),
+    "measurement_share": (0, 1),
     "picture_px": (32, 224),
     "epochs": (1, 1000),
     "batch_size": (2, 4096),
@@ -65,6 +66,7 @@ class Recipe:
     network: NetworkName = "lesion-cnn"
     pretraining: Pretraining = "none"
     fine_tuning: FineTuning = "whole"
+    measurement_share: float = 0.8
     picture_px: int = 32
     augmentation: Augmentation = "turns"
 
@@ -105,6 +107,8 @@ class Recipe:
         self._check_network()
 
     def _check_network(self) -> None:
+        if not self.sees_images and (self.pretraining, self.augmentation) != ("none", "none"):
+            raise InputError("history-mlp has no pictures to pretrain on or to augment.")
         if self.is_resnet:
             if self.fine_tuning in ("late-stages", "frozen") and self.pretraining == "none":
                 raise InputError(
@@ -116,6 +120,10 @@ class Recipe:
                 f"{self.network} trains whole, on 32 pixels, without ImageNet weights. For "
                 "anything else, choose the network resnet34 or resnet50."
             )
+
+    @property
+    def sees_images(self) -> bool:
+        return self.network != "history-mlp"
 
     @property
     def is_resnet(self) -> bool:

@@ -88,6 +88,27 @@ class CifarBody(Body):
         return pixels / 64 - 2
 
 
+class HistoryBody(Body):
+    """For a lesion's diameters alone, which come as the channels of one pixel."""
+
+    width = LesionBody.width
+
+    def __init__(self, channels: int, dropout: float) -> None:
+        super().__init__(
+            nn.Flatten(),
+            nn.BatchNorm1d(channels, affine=False),
+            nn.Linear(channels, 32),
+            _activation(dropout),
+            nn.Dropout(0.2),
+            nn.Linear(32, self.width, bias=False),
+            nn.BatchNorm1d(self.width),
+            nn.Hardtanh(0, 2),
+        )
+
+    def scaled(self, pixels: Tensor) -> Tensor:
+        return pixels
+
+
 class ResNetBody(Body):
     spatial_layers = RESNET_STAGES
 
@@ -120,7 +141,8 @@ def body_for(recipe: Recipe, channels: int) -> Body:
     dropout = MC_DROPOUT if recipe.dropout_passes else 0.0
     if recipe.is_resnet:
         return ResNetBody(recipe.network, dropout)
-    return {"lesion-cnn": LesionBody, "cifar-cnn": CifarBody}[recipe.network](channels, dropout)
+    small = {"lesion-cnn": LesionBody, "cifar-cnn": CifarBody, "history-mlp": HistoryBody}
+    return small[recipe.network](channels, dropout)
 
 
 def _activation(dropout: float) -> nn.Module:

@@ -12,7 +12,6 @@ from core.recipe import Recipe
 from models.bodies import LesionBody, body_for
 from models.opinion import MeasurementOpinion
 
-MEASUREMENT_SHARE = 0.8
 CONFIDENCE_GAIN = 4.0
 """The confidence head starts late and has few steps in which to spread out. This is for the
 lesion network; a wider hidden layer moves it faster, and gets less."""
@@ -42,7 +41,7 @@ class Network(nn.Module):
     def __init__(self, recipe: Recipe, like: Cases, class_count: int) -> None:
         super().__init__()
         self.recipe = recipe
-        self.body = body_for(recipe, like.views.shape[2])
+        self.body = body_for(recipe, like.views.shape[2] or like.measurements.shape[1])
         self.classes = nn.Linear(self.body.width, class_count)
         self.confidence = nn.Linear(self.body.width, 1)
         nn.init.zeros_(self.confidence.weight)
@@ -62,7 +61,7 @@ class Network(nn.Module):
     def with_opinion(self, logits: Tensor, measurements: Tensor) -> Tensor:
         if self.opinion is None:
             return logits
-        return torch.lerp(logits, self.opinion(measurements), MEASUREMENT_SHARE)
+        return torch.lerp(logits, self.opinion(measurements), self.recipe.measurement_share)
 
     def train_after(self, frozen_stages: int) -> None:
         """A frozen stage keeps its batch statistics as well as its weights."""

@@ -35,14 +35,16 @@ class Scores(NamedTuple):
 
 def inputs_of(cases: Cases, side_px: int, device: Device) -> Inputs:
     """Cases on the device, at the size that a network takes."""
-    views = torch.tensor(cases.views)
-    if views.shape[-1] != side_px:
+    views, measurements = torch.tensor(cases.views), torch.tensor(cases.measurements)
+    if not views.shape[2]:  # Without images, the measurements stand in as one pixel's channels.
+        views = measurements[:, None, :, None, None]
+    elif views.shape[-1] != side_px:
         resized = [
             functional.interpolate(part, side_px, mode="bilinear", antialias=True)
             for part in views.flatten(0, 1).split(256)
         ]
         views = torch.cat(resized).view(*views.shape[:3], side_px, side_px)
-    return Inputs(views.to(device.kind), torch.tensor(cases.measurements, device=device.kind))
+    return Inputs(views.to(device.kind), measurements.to(device.kind))
 
 
 @torch.no_grad()

@@ -33,7 +33,8 @@ def show() -> None:
             cohort.name,
             "Its runs and comparisons go too, and the scans that only it uses. Its models stay.",
         )
-        _edit_classes(cohort)
+        if cohort.task != "growth":
+            _edit_classes(cohort)
         st.button(
             "Add a cohort", icon=":material/add:", on_click=lambda: state.update(importing=True)
         )
@@ -42,14 +43,14 @@ def show() -> None:
     if cohort.cases:
         _contents(cohort)
     else:
-        lead("This cohort has no cases left.")
+        lead("This cohort has no cases to train on.")
 
 
 def _contents(cohort: CohortInfo) -> None:
     def example(row: int) -> tuple[bytes, str]:
         case = cohort.cases[row]
         caption = case.patient if case.patient_id else case.name.rpartition("/")[2]
-        return case_pictures([case.id])[case.id], caption
+        return case_pictures([case.id]).get(case.id, b""), caption
 
     meaning = cohort.meaning
     labels = [meaning.classes[case.label] for case in cohort.cases]
@@ -69,7 +70,7 @@ def _contents(cohort: CohortInfo) -> None:
 
 def _edit_classes(cohort: CohortInfo) -> None:
     with st.popover("Classes", key=f"classes_of_{cohort.version_id}"), errors_shown():
-        chosen = classes_form(cohort.class_counts, cohort.task, cohort.meaning)
+        chosen = classes_form(cohort.class_counts, cohort.picture_format, cohort.meaning)
         quiet("Earlier runs and models keep the classes they had.")
         if st.button("Save the classes", type="primary"):
             change_classes(cohort.name, chosen.merge, chosen.order, chosen.disease)

@@ -126,17 +126,27 @@ def _watch(when_drawn: ComparisonStatus) -> None:
 
 def _results(status: ComparisonStatus) -> None:
     recipe, caveat = status.plan[0][1], comparisons.caveat(status)
-    is_alone = status.task == "lesion" and bool(st.session_state.get("networks_alone"))
+    state = st.session_state
+    is_alone = status.task != "image" and bool(state.get("networks_alone"))
     with st.spinner("Resampling the patients"):
-        compared = comparisons.comparison_results(status, networks_alone=is_alone)
+        compared = comparisons.comparison_results(
+            status,
+            ("none", "temperature" if state.get("temperature_alone") else "full"),
+            networks_alone=is_alone,
+        )
     lead(report.verdict(compared))
     mark_synthetic(status.is_synthetic, "cohort")
-    if recipe.split == "published":
+    if caveat and not status.is_synthetic:
         st.warning(plain(caveat), icon=":material/warning:")
     st.dataframe(report.table(compared), hide_index=True, height="content", row_height=30)
     with st.container(horizontal=True, vertical_alignment="center"):
         download("Export CSV", "comparison.csv", partial(report.as_csv, compared, caveat))
-        if status.task == "lesion":
+        st.toggle(
+            "Temperature alone",
+            key="temperature_alone",
+            help="As in the calibration paper. A model also fits one bias a class.",
+        )
+        if status.task != "image":
             st.toggle(
                 "Networks alone",
                 key="networks_alone",

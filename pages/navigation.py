@@ -12,7 +12,12 @@ from pages.components.text import errors_shown
 
 _SCREENS = {
     "": {"home": "home"},
-    "Read": {"predict": "stethoscope", "scans": "radiology", "cases": "list_alt"},
+    "Read": {
+        "predict": "stethoscope",
+        "scans": "radiology",
+        "follow_up": "timeline",
+        "cases": "list_alt",
+    },
     "Build": {
         "cohorts": "groups",
         "train": "model_training",
@@ -30,8 +35,13 @@ def page(name: str) -> StreamlitPage:
         with errors_shown():
             import_module(f"pages.{name}").show()
 
+    title = name.replace("_", "-")
     return st.Page(
-        show, title=name.title(), icon=f":material/{icon}:", url_path=name, default=name == "home"
+        show,
+        title=title.capitalize(),
+        icon=f":material/{icon}:",
+        url_path=title,
+        default=name == "home",
     )
 
 

@@ -11,6 +11,7 @@ from pages.components.picture_answers import picture_answers
 from pages.components.scan_picker import pick_scan
 from pages.components.text import errors_shown, lead, mark_synthetic, plain
 from pages.components.viewer import save_strokes, viewer, warm_up_once
+from pages.navigation import go_to
 from workflows.predictions import predict_lesions
 
 
@@ -19,6 +20,12 @@ def show() -> None:
     row = heading("Predict")
     with row:
         model = choose_model().model
+    if model.card.task == "growth":
+        lead("This model forecasts growth from a lesion's history. Its answers are on Follow-up.")
+        if st.button("Go to Follow-up", type="primary"):
+            go_to("follow_up", growth_model=st.session_state["model"], follow_up_view="Lesions")
+        about(model)
+        return
     if model.card.task == "image":
         picture_answers(model)
         return

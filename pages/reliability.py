@@ -9,7 +9,9 @@ import streamlit as st
 
 from core.bundle import Model
 from core.calibration.flags import Limits
+from core.calibration.risk_groups import risk_groups
 from core.reporting import reliability_figures, sentences
+from core.reporting.forecasts import risk_rows
 from pages.components.answer_card import about, split_notice
 from pages.components.controls import chart, choose_model, heading, limits_input, manage
 from pages.components.text import lead, mark_synthetic, plain, quiet, say
@@ -25,6 +27,9 @@ def show() -> None:
     lead(sentences.reliability_sentence(evaluation))
     mark_synthetic(model.card.meaning.synthetic, "cases")
     split_notice(model)
+    if model.card.task == "growth":
+        say("Few single forecasts can be sure, so see how often each risk group's lesions grew.")
+        st.dataframe(risk_rows(risk_groups(model.predictions)), hide_index=True, row_height=30)
     diagram, beside = st.columns([3, 2], gap="large")
     with diagram:
         classes = model.card.meaning.classes
@@ -101,8 +106,8 @@ def _flags(named: NamedModel) -> None:
         st.rerun()
 
     model = named.model
-    say(sentences.flags_sentence(model.evaluation, model.card))
-    if model.card.leaks:
+    say(sentences.flags_sentence(model.evaluation, model))
+    if model.card.bar:
         return
     if not model.passes_usefully:
         if not (supported := model.tightest_useful_limits):

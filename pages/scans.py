@@ -8,7 +8,12 @@ import streamlit as st
 
 from core.calibration.familiarity import CUT_OFF
 from pages.components.controls import download, heading, manage
-from pages.components.lesion_panel import add_lesion_controls, choose_lesion, scan_notes
+from pages.components.lesion_panel import (
+    add_lesion_controls,
+    choose_lesion,
+    place_scan_form,
+    scan_notes,
+)
 from pages.components.scan_picker import pick_scan
 from pages.components.text import errors_shown, lead, mark_synthetic, plain, quiet
 from pages.components.viewer import save_strokes, viewer, warm_up_once
@@ -85,6 +90,12 @@ def _scan_actions(scan: OpenScan, lesion: OpenLesion | None) -> None:
             if scan.is_dicom:
                 download("DICOM SEG", "masks.dcm", partial(scans.export_masks, scan.id, ".dcm"))
         manage("lesion", lesion.id, lesion.name, "Its outline goes too.", "Lesion")
+    if st.button("Follow up", icon=":material/timeline:"):
+        go_to("follow_up", subject=scan.patient, follow_up_view="Scans")
+    with st.popover(
+        "Date", icon=":material/event:", key=f"place_{scan.id}_{scan.patient}_{scan.date}"
+    ):
+        place_scan_form(scan.id, scan.patient, scan.date)
     manage("scan", scan.id, scan.name, "Its lesions go too.", "Scan")
     consequence = "All their scans, lesions and cases go too, in every cohort."
     manage("patient", scan.patient, scan.patient, consequence, "Patient")

@@ -59,7 +59,7 @@ def _new_run() -> None:
         limits = limits_input(Limits(), "run_limits")
         settings = recipe_settings(cohort, method, split)
         seed = st.number_input("Seed", 0, 2**31, 0, width=200)
-    recipe = recipe_for(method, cohort.picture_format, **settings, seed=seed)
+    recipe = recipe_for(method, cohort.kind, **settings, seed=seed)
     runs.refuse_impossible(cohort, recipe)
     weights_notice(recipe)
     if st.button("Start training", type="primary", icon=":material/play_arrow:"):

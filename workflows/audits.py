@@ -80,7 +80,7 @@ def _audit(cohort: CohortInfo) -> list[Finding]:
 
     infos, form = cohort.cases, cohort.picture_format
     ids = [case.id for case in infos]
-    has_pairs = bool(form and not form.is_tiny and cohort.has_published_split)
+    has_pairs = bool(form and form.has_look_alikes and cohort.has_published_split)
     signatures = np.empty((len(ids), SIGNATURE_PX**2), np.uint8) if has_pairs else None
     traits, digests = [], []
     for row, case in enumerate(each_case(ids)):
@@ -96,7 +96,7 @@ def _audit(cohort: CohortInfo) -> list[Finding]:
             classes=cohort.meaning.classes,
             patients=np.array([case.group for case in infos]),
             has_patient_ids=cohort.has_patient_ids,
-            digests=digests,
+            digests=digests if form else [],
             facts=_facts(cohort, np.array(traits)),
             parts=np.array([c.part for c in infos]) if cohort.has_published_split else None,
             signatures=signatures,

@@ -8,9 +8,11 @@ from dataclasses import asdict, replace
 from sqlalchemy import case, insert, literal, select
 
 from core.cohorts.meaning import choose_classes, merged
+from core.cohorts.picture_format import are_photographs
+from core.errors import InputError
 from core.workspace.home import open_workspace
 from core.workspace.schema import Case, CohortVersion
-from workflows.cohorts import meaning_of, newest_version
+from workflows.cohorts import meaning_of, newest_version, picture_format_of
 
 
 def change_classes(
@@ -19,11 +21,15 @@ def change_classes(
     """An order or a disease that is not given is kept, as far as the merge allows."""
     with open_workspace().writing() as session:
         old = newest_version(session, name)
+        if old.cohort.task == "growth":
+            raise InputError("A growth cohort's classes follow from its measurements.")
         was = meaning_of(old)
         names = merged(was.classes, merge)
         disease = disease or list(dict.fromkeys(names[index] for index in was.disease))
         order = order or (list(dict.fromkeys(names)) if was.ordered else ())
-        classes, diseased = choose_classes(names, order, disease, old.cohort.task)
+        classes, diseased = choose_classes(
+            names, order, disease, are_photographs(picture_format_of(old))
+        )
         meaning = replace(was, classes=classes, disease=diseased, ordered=bool(order))
         if meaning == was and names == list(was.classes):
             return

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from contextlib import suppress
+from dataclasses import asdict, replace
 from itertools import islice
 from pathlib import Path, PureWindowsPath
 
@@ -12,36 +13,55 @@ from sqlalchemy import insert
 from core.cohorts.cases import PREPROCESSING_VERSION
 from core.cohorts.columns import Columns, find_tables, guess_columns
 from core.cohorts.meaning import Meaning, choose_classes, merged
+from core.cohorts.picture_format import are_photographs
+from core.cohorts.tables import is_table
 from core.errors import InputError
+from core.follow_up.measurement_tables import find_measurement_tables
+from core.imaging.picture_files import may_be_picture
 from core.imaging.picture_types import PICTURE_TYPES
 from core.imaging.sources import list_files
+from core.imaging.volume_files import is_volume_file
 from core.progress import Progress, silent
 from core.workspace.home import open_workspace
 from core.workspace.names import unused_name
 from core.workspace.schema import Case, Cohort, CohortVersion
 from workflows import lesion_import, picture_import
 from workflows.drafts import Draft
+from workflows.growth_import import draft_from_measurements
 from workflows.incoming import Incoming
 
-TASKS = ("lesion", "image")
-MAX_PROBLEMS_SHOWN = 20
+TASKS = ("lesion", "image", "growth")
 _CASES_AN_INSERT = 500
 
 
 def guess_task(root: Path) -> str:
-    """Pictures, if a table names them or they are most of the files. DICOM may be either."""
+    """From the tables' columns and the kinds of file. DICOM may be scans or pictures."""
 
     def are_pictures(names: Sequence[str]) -> bool:
         found = sum(PureWindowsPath(name).suffix.lower() in PICTURE_TYPES for name in names)
         return found > len(names) / 2
 
+    has_labels = False
     for _, table in find_tables(root, may_be_none=True):
-        if (columns := guess_columns(table)).scan and columns.label:
+        has_labels |= bool((columns := guess_columns(table)).label)
+        if columns.scan and columns.label:
             cells = [row[columns.scan] for row in islice(table.rows.values(), 1000)]
             if columns.mask or are_pictures(cells):
                 return "image" if are_pictures(cells) else "lesion"
-    beside = list_files(root if root.is_dir() else root.parent)
-    return "image" if are_pictures([path.name for path in beside]) else "lesion"
+    is_over_time = False
+    with suppress(InputError):
+        is_over_time = bool(find_measurement_tables(root))
+    if is_over_time and not has_labels:
+        return "growth"
+    beside = [p for p in list_files(root if root.is_dir() else root.parent) if not is_table(p)]
+    if (
+        is_over_time
+        and not any(map(may_be_picture, beside))
+        and not any(map(is_volume_file, beside))
+    ):
+        return "growth"
+    is_image = are_pictures([path.name for path in beside]) and not any(map(is_volume_file, beside))
+    return "image" if is_image else "lesion"
 
 
 def draft_from_path(
@@ -52,6 +72,7 @@ def draft_from_path(
     table: str | None = None,
     columns: Columns = Columns(),  # noqa: B008
     from_folders: bool = False,
+    date_order: str | None = None,
     skip_bad_rows: bool = False,
     ignore_leading_zeros: bool = False,
     share_outcomes: bool = False,
@@ -67,10 +88,13 @@ def draft_from_path(
         "image" if from_folders else "lesion" if columns.mask else guess_task(incoming.root)
     )
     draft: Draft
-    if task == "lesion":
+    if task == "growth":
+        draft, counted = draft_from_measurements(incoming, date_order, progress), "the rows"
+    elif task == "lesion":
         source = lesion_import.LesionSource(incoming)
         columns = guess_columns(source.table(table)[1], columns)
         rows = source.rows(table, columns, ignore_leading_zeros=ignore_leading_zeros)
+        counted = f"{len(rows)} rows"
         draft = lesion_import.draft_from_rows(
             rows, share_outcomes=share_outcomes, progress=progress
         )
@@ -84,18 +108,9 @@ def draft_from_path(
             draft = picture_import.draft_from_pictures(named, progress)
         else:
             draft = picture_import.draft_from_folders(pictures, progress)
-    if (problems := draft.problems) and not skip_bad_rows:
-        more = [f"... and {len(problems) - MAX_PROBLEMS_SHOWN} more."]
-        shown = problems[:MAX_PROBLEMS_SHOWN] + more * (len(problems) > MAX_PROBLEMS_SHOWN)
-        counted = (
-            f"{len(rows)} rows"
-            if task == "lesion"
-            else f"{len(problems) + len(draft.labels)} pictures"
-        )
-        raise InputError(
-            f"{len(problems)} of {counted} cannot be used, so nothing was imported. "
-            "Correct them, or leave them out with --skip-bad-rows.\n  " + "\n  ".join(shown)
-        )
+        counted = f"{len(draft.problems) + len(draft.labels)} pictures"
+    if not skip_bad_rows:
+        draft.refuse_problems(counted)
     return draft
 
 
@@ -110,20 +125,24 @@ def save_cohort(
     label_meaning: str = "",
 ) -> str:
     """List the cohort, whole or not at all, and return its name."""
-    if not draft.labels:
-        raise InputError("No row gave a case. " + " ".join(draft.problems[:3]))
-    labels = merged(draft.labels, merge or {})
-    classes, diseased = choose_classes(labels, order, disease, draft.task)
-    meaning = Meaning(
-        classes, diseased, purpose.strip(), label_meaning.strip(), draft.synthetic, bool(order)
-    )
+    labels, meaning = draft.labels, draft.fixed_meaning
+    if meaning and (merge or order or disease):
+        raise InputError("A growth cohort's classes follow from its measurements.")
+    if not meaning:
+        if not labels:
+            raise InputError("No row gave a case. " + " ".join(draft.problems[:3]))
+        labels = merged(labels, merge or {})
+        chosen = choose_classes(labels, order, disease, are_photographs(draft.picture_format))
+        meaning = Meaning(*chosen, synthetic=draft.synthetic, ordered=bool(order))
+    label_meaning = f"{meaning.label} {label_meaning}".strip()
+    meaning = replace(meaning, purpose=purpose.strip(), label=label_meaning)
     with open_workspace().writing() as session:
         cohort = Cohort(name=unused_name(session, Cohort, name), task=draft.task)
         version = CohortVersion(
             cohort=cohort,
             number=1,
             meaning=asdict(meaning),
-            excluded=draft.problems,
+            excluded=draft.problems + draft.gaps,
             picture_format=draft.picture_format and asdict(draft.picture_format),
             notes=list(map(asdict, draft.notes)),
         )
@@ -131,8 +150,8 @@ def save_cohort(
         session.flush()
         shared = {"version_id": version.id, "preprocessing_version": PREPROCESSING_VERSION}
         records = (
-            record | shared | {"label": classes.index(label)}
-            for record, label in zip(draft.case_records(session), labels, strict=True)
+            record | shared | {"label": meaning.classes.index(label)}
+            for record, label in zip(draft.case_records(session, cohort.id), labels, strict=True)
         )
         while batch := list(islice(records, _CASES_AN_INSERT)):
             session.connection().execute(insert(Case), batch)

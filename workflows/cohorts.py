@@ -63,6 +63,13 @@ class CohortInfo:
         return len({case.group for case in self.cases})
 
     @property
+    def kind(self) -> str:
+        """What its cases hold, as `recipe_for` takes it."""
+        if self.picture_format:
+            return "tiny" if self.picture_format.is_tiny else "picture"
+        return self.task if all(case.lesion_id for case in self.cases) else "history"
+
+    @property
     def has_patient_ids(self) -> bool:
         return all(case.patient_id for case in self.cases)
 
@@ -154,14 +161,13 @@ def case_infos(case_ids: Sequence[int]) -> dict[int, CaseInfo]:
 
 
 def case_pictures(case_ids: Sequence[int]) -> dict[int, bytes]:
-    """A JPEG of each case that still exists, in the order asked."""
+    """A JPEG of each case that still exists and has images, in the order asked."""
     stored = _column_of(case_ids, "picture")
     arrays = _column_of([case_id for case_id, jpeg in stored.items() if not jpeg], "arrays")
-    return {
-        case_id: stored[case_id] or view_picture(load(arrays[case_id])["views"][0, 0])
-        for case_id in case_ids
-        if stored.get(case_id) or case_id in arrays
-    }
+    for case_id, case in arrays.items():
+        if (view := load(case)["views"][0, 0]).size:
+            stored[case_id] = view_picture(view)
+    return {case_id: stored[case_id] for case_id in case_ids if stored.get(case_id)}
 
 
 def each_case(case_ids: Sequence[int]) -> Iterator[Cases]:

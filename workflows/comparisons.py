@@ -16,7 +16,7 @@ from core.bundle import Model, read_model
 from core.calibration.comparison import Calibrated, Compared, compare
 from core.calibration.flags import Limits
 from core.errors import InputError
-from core.methods import recipe_for
+from core.methods import recipe_for, suited_to
 from core.progress import Progress, silent
 from core.recipe import Recipe
 from core.reporting.sentences import duration
@@ -85,10 +85,12 @@ def plan_comparison(
     if len(methods) * len(seeds) > MAX_RUNS:
         raise InputError(f"That is more than {MAX_RUNS} runs. Choose fewer methods or seeds.")
     plan = [
-        (method, recipe_for(method, cohort.picture_format, **settings, seed=seed))
+        (method, recipe_for(method, cohort.kind, **suited_to(method, settings), seed=seed))
         for seed in dict.fromkeys(seeds)
         for method in methods
     ]
+    if len({recipe for _, recipe in plan}) < len(plan):
+        raise InputError("Two of those methods are the same. Leave one out.")
     for _, recipe in plan[: len(methods)]:
         runs.refuse_impossible(cohort, recipe)
     return plan
@@ -187,13 +189,17 @@ def caveat(status: ComparisonStatus) -> str:
     """What must be said beside its figures, wherever they go."""
     card = read_model(_files(status)[0][1]).card
     synthetic = "The cases are synthetic." * card.meaning.synthetic
-    return " ".join(filter(None, (synthetic, card.leak.sentence if card.leak else "")))
+    return " ".join(filter(None, (synthetic, card.leak.sentence if card.leak else card.bar)))
 
 
 def _same(session: Session, cohort: CohortInfo, plan: Plan, name: str | None) -> Comparison | None:
     for old in session.scalars(select(Comparison).filter_by(version_id=cohort.version_id)):
-        stored = [session.get_one(Run, run_id) for run_id in old.run_ids]
-        if name in (None, old.name) and [(r.method, Recipe(**r.recipe)) for r in stored] == plan:
+        stored = (session.get_one(Run, run_id) for run_id in old.run_ids)
+        are_same = (
+            run.method == method and runs.is_run_of(run, cohort, recipe)
+            for run, (method, recipe) in zip(stored, plan, strict=True)
+        )
+        if name in (None, old.name) and len(old.run_ids) == len(plan) and all(are_same):
             return old
     return None
 

@@ -11,12 +11,15 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from core.cohorts.findings import Finding
+from core.cohorts.meaning import Meaning
 from core.cohorts.picture_format import PictureFormat
 from core.cohorts.rows import PathFinder
 from core.cohorts.tables import Table, is_table
 from core.errors import InputError
 from core.workspace.home import Staging, open_workspace
 from workflows.incoming import Incoming
+
+MAX_PROBLEMS_SHOWN = 20
 
 
 class CohortSource:
@@ -44,14 +47,32 @@ class CohortSource:
 
 @dataclass
 class Draft(ABC):
-    """A cohort that has been read and not yet saved. `problems` name what was left out."""
+    """A cohort that has been read and not yet saved.
+
+    `problems` are faults in what was left out; `gaps` were left out for no fault of the user's.
+    """
 
     task: str = "lesion"
     synthetic: bool = False
     picture_format: PictureFormat | None = None
     problems: list[str] = field(default_factory=list)
+    gaps: list[str] = field(default_factory=list)
     notes: list[Finding] = field(default_factory=list)
     staging: Staging = field(default_factory=lambda: open_workspace().stage())
+
+    @property
+    def fixed_meaning(self) -> Meaning | None:
+        """Where the classes are not the user's to choose."""
+        return None
+
+    def refuse_problems(self, of_what: str) -> None:
+        if problems := self.problems:
+            more = [f"... and {len(problems) - MAX_PROBLEMS_SHOWN} more."]
+            shown = problems[:MAX_PROBLEMS_SHOWN] + more * (len(problems) > MAX_PROBLEMS_SHOWN)
+            raise InputError(
+                f"{len(problems)} of {of_what} cannot be used, so nothing was imported. "
+                "Correct them, or leave them out with --skip-bad-rows.\n  " + "\n  ".join(shown)
+            )
 
     @property
     @abstractmethod
@@ -67,5 +88,5 @@ class Draft(ABC):
         """A case's JPEG and caption."""
 
     @abstractmethod
-    def case_records(self, session: Session) -> Iterator[dict[str, Any]]:
+    def case_records(self, session: Session, cohort_id: int) -> Iterator[dict[str, Any]]:
         """Stores what each case refers to, and gives its columns, less version and label."""

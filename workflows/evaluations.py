@@ -10,13 +10,14 @@ import numpy as np
 from core.calibration.evaluation import Evaluation, evaluate
 from core.calibration.flags import Limits
 from core.calibration.metrics import Predictions
+from core.calibration.risk_groups import RiskGroup, risk_groups
 from core.calibration.temperature import Calibration
 from core.cohorts.meaning import Meaning
 from core.cohorts.prediction_tables import read_predictions
 from core.cohorts.published import Leak
 from core.errors import InputError
 from core.reporting import sentences
-from workflows.cohorts import case_arrays, case_infos, get_cohort
+from workflows.cohorts import case_arrays, case_infos, each_case, get_cohort
 from workflows.stored_models import NamedModel, get_model
 
 
@@ -34,6 +35,7 @@ class Assessment:
     left_out: int = 0
     split: str | None = None
     leak: Leak | None = None
+    risk_groups: list[RiskGroup] | None = None
 
 
 def evaluate_table(path: Path) -> Assessment:
@@ -53,10 +55,15 @@ def evaluate_model(name: str, cohort_name: str | None = None) -> Assessment:
         card.leak.sentence if card.leak and not cohort_name else "",
         sentences.reliability_sentence(evaluation),
         sentences.size_sentence(evaluation),
-        sentences.flags_sentence(evaluation, card),
+        sentences.flags_sentence(evaluation, model),
         sentences.temperature_sentence(card.judge.calibration) * card.judge.calibration.hit_bound,
         f"{left_out} cases were left out: it trained on their patients." * bool(left_out),
     ]
+    if cohort_name and card.task == "image" and not case_infos(named.case_ids):
+        summary.append(
+            "Its training pictures are no longer here, so only exact copies could be left out. "
+            "Other slices of its patients would flatter it."
+        )
     if supported and not model.passes_usefully:
         summary.append(
             f"Limits of {sentences.limits_phrase(supported)} are supported (candor limits)."
@@ -70,13 +77,18 @@ def evaluate_model(name: str, cohort_name: str | None = None) -> Assessment:
         card.limits,
         supported,
         left_out,
-        *((None, None) if cohort_name else (card.recipe.split, card.leak)),
+        split=None if cohort_name else card.recipe.split,
+        leak=None if cohort_name else card.leak,
+        risk_groups=risk_groups(model.predictions)
+        if card.task == "growth" and not cohort_name
+        else None,
     )
 
 
 def _on_cohort(named: NamedModel, cohort_name: str) -> tuple[Evaluation, int]:
     """The figures, and how many cases were left out because the model trained on their patient."""
     # Held-out figures need no imaging code.
+    from core.cohorts.look_alikes import have_look_alikes, least_likeness
     from workflows.predictions import new_verdicts, refuse_other_kind
 
     model, cohort = named.model, get_cohort(cohort_name)
@@ -89,9 +101,14 @@ def _on_cohort(named: NamedModel, cohort_name: str) -> tuple[Evaluation, int]:
         )
     cases = case_arrays([case.id for case in cohort.cases])
     patients = np.array([case.group for case in cohort.cases])
-    known = {info.patient_id for info in case_infos(named.case_ids).values()} - {None}
+    trained_on = case_infos(named.case_ids)
+    known = {info.patient_id for info in trained_on.values()} - {None}
     seen = (model.training_rows(cases.digests) >= 0) | model.was_fitted_on(cases.digests)
-    new = ~np.isin(patients, patients[seen | [case.patient_id in known for case in cohort.cases]])
+    seen |= [case.patient_id in known for case in cohort.cases]
+    if (form := cohort.picture_format) and form.is_grey and not (known and cohort.has_patient_ids):
+        learned = (case.views[0, 0] for case in each_case(sorted(trained_on))) if trained_on else ()
+        seen |= have_look_alikes(cases.views[:, 0], learned, least_likeness(form))
+    new = ~np.isin(patients, patients[seen])
     if not new.any():
         raise InputError(
             f"{named.name} was trained on every patient of {cohort.name}. Its honest figures for "

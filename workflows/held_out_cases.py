@@ -32,7 +32,7 @@ class AnsweredCase:
 
 def long_axes_mm(model: Model, traits: np.ndarray) -> list[float | None]:
     """A picture has none."""
-    if model.card.task != "lesion":
+    if model.card.task == "image":
         return [None] * len(traits)
     return list(traits[:, TRAITS.index("long_axis_mm")].tolist())
 
@@ -58,7 +58,7 @@ def held_out_cases(named: NamedModel) -> list[AnsweredCase]:
 
 def cases_as_csv(model: Model, cases: list[AnsweredCase]) -> bytes:
     """Also a valid predictions table, which `candor evaluate --predictions` reads."""
-    meaning, split = model.card.meaning, model.card.recipe.split + ", leaks" * model.card.leaks
+    meaning, split = model.card.meaning, model.card.recipe.split + ", leaks" * bool(model.card.bar)
     header = ["case", "patient", "label", "prediction", *(f"p_{name}" for name in meaning.classes)]
     rows = (
         [

@@ -22,6 +22,8 @@ from core.workspace.schema import (
     Run,
     Scan,
     StoredModel,
+    StoredReading,
+    StoredTrack,
 )  # fmt: skip
 from workflows.stored_models import SHIPPED, forget_files, unused_model_name
 
@@ -70,11 +72,19 @@ def remove(kind: str, key: str | int) -> None:
             MaskRevision.lesion_id == Lesion.id,
             Lesion.scan_id == Scan.id,
         )
-        session.execute(delete(Scan).where(~Scan.kept, ~in_cohort))
-        has_scan, has_case = (exists().where(t.patient_id == Patient.id) for t in (Scan, Case))
-        session.execute(delete(Patient).where(~has_scan, ~has_case))
+        is_read = exists().where(StoredReading.scan_id == Scan.id)
+        session.execute(delete(Scan).where(~Scan.kept, ~in_cohort, ~is_read))
+        session.execute(
+            delete(StoredTrack).where(~exists().where(StoredReading.track_id == StoredTrack.id))
+        )
+        forget_unused_patients(session)
     forget_files()
     workspace.sweep()
+
+
+def forget_unused_patients(session: Session) -> None:
+    unused = (~exists().where(t.patient_id == Patient.id) for t in (Scan, Case, StoredTrack))
+    session.execute(delete(Patient).where(*unused))
 
 
 def _find(session: Session, kind: str, key: str | int) -> Any:
@@ -92,7 +102,8 @@ def _find(session: Session, kind: str, key: str | int) -> Any:
 
 def _refuse_if_in_cohort(session: Session, lesions: ColumnElement[bool]) -> None:
     users = select(Cohort.name).join(CohortVersion).join(Case).join(MaskRevision).join(Lesion)
-    if cohort := session.scalar(users.where(lesions)):
+    readers = select(Cohort.name).join(StoredTrack).join(StoredReading).join(Lesion)
+    if cohort := session.scalar(users.where(lesions)) or session.scalar(readers.where(lesions)):
         raise InputError(
             f"The cohort {cohort} uses it, and a cohort never changes. Delete that cohort, or "
             "the whole patient."

@@ -92,7 +92,7 @@ class LesionDraft(Draft):
     def example(self, row: int) -> tuple[bytes, str]:
         return self.cases[row].picture, self.cases[row].patient
 
-    def case_records(self, session: Session) -> Iterator[dict[str, Any]]:
+    def case_records(self, session: Session, cohort_id: int) -> Iterator[dict[str, Any]]:
         for case in self.cases:
             if isinstance(case.source, int):
                 revision = by_id(session, MaskRevision, case.source)

@@ -23,7 +23,7 @@ from core.imaging.picture_files import read_picture
 from core.imaging.thumbnails import view_picture
 from core.progress import Progress, silent
 from core.reporting.sentences import size_phrase
-from core.workspace.scans import patient_named
+from core.workspace.scans import patient_ids
 from workflows.drafts import CohortSource, Draft
 from workflows.incoming import Incoming
 
@@ -79,13 +79,12 @@ class PictureDraft(Draft):
         (arrays,) = self._arrays([picture := self.pictures[row]])
         return view_picture(load(arrays)["views"][0, 0]), picture.row.name.rpartition("/")[2]
 
-    def case_records(self, session: Session) -> Iterator[dict[str, Any]]:
-        names = dict.fromkeys(picture.row.patient for picture in self.pictures)
-        patient_ids = {name: patient_named(session, name).id for name in names if name}
+    def case_records(self, session: Session, cohort_id: int) -> Iterator[dict[str, Any]]:
+        owners = patient_ids(session, filter(None, (p.row.patient for p in self.pictures)))
         stored = self._arrays(self.pictures)
         for picture, group, arrays in zip(self.pictures, self.groups, stored, strict=True):
             yield {
-                "patient_id": patient_ids.get(picture.row.patient),
+                "patient_id": owners.get(picture.row.patient),
                 "group_number": group,
                 "name": picture.row.name,
                 "part": picture.row.part,
@@ -109,14 +108,20 @@ def draft_from_folders(source: PictureSource, progress: Progress = silent) -> Pi
         listing = "; ".join(f"{name} as {read_as}" for name, read_as in respelt.items())
         fact = f"Class folders are spelt differently in different places. Read: {listing}."
         draft.notes.append(Finding("spelling", fact, "", is_serious=False))
+    if folders := {row.folder for row in rows} - {""}:
+        fact = f"{len(folders):,} folders within the classes were each taken for one patient."
+        advice = "If they are only batches, move their pictures up into the class folders."
+        draft.notes.append(Finding("folders", fact, advice, is_serious=False))
     return draft
 
 
 def draft_from_pictures(rows: list[PictureRow], progress: Progress = silent) -> PictureDraft:
     """Read each row's picture, one in memory at a time. A bad row gets its `problem`."""
-    usable = [row for row in rows if not row.problem]
+    usable = [row for row in rows if not row.problem and not row.is_mask]
     draft = PictureDraft(picture_format=(form := _format_of(usable)))
-    signatures = np.empty((len(usable) * (not form.is_tiny), look_alikes.SIGNATURE_PX**2), np.uint8)
+    signatures = np.empty(
+        (len(usable) * form.has_look_alikes, look_alikes.SIGNATURE_PX**2), np.uint8
+    )
     header_ids = []
     with (draft.staging.folder / "arrays").open("wb") as file:
         for done, row in enumerate(usable, start=1):
@@ -129,14 +134,17 @@ def draft_from_pictures(rows: list[PictureRow], progress: Progress = silent) -> 
                 continue
             case, start = picture_case(picture.image, form), file.tell()
             stored = slice(start, start + file.write(save(vars(case))))
-            if not form.is_tiny:
+            if form.has_look_alikes:
                 signatures[len(draft.pictures)] = look_alikes.signature(case.views[0, 0])
             draft.pictures.append(DraftPicture(row, stored, case.digests.tobytes(), picture.source))
             header_ids.append(picture.patient)
     draft.problems = [f"{row.name}: {row.problem}" for row in rows if row.problem]
+    draft.gaps = [f"{row.name}: By its name it is a mask." for row in rows if row.is_mask]
     if draft.pictures:
         progress(1, "Looking for pictures that look alike")
-        _group(draft, header_ids, None if form.is_tiny else signatures[: len(draft.pictures)])
+        _group(
+            draft, header_ids, signatures[: len(draft.pictures)] if form.has_look_alikes else None
+        )
     return draft
 
 
@@ -157,15 +165,13 @@ def _group(draft: PictureDraft, header_ids: list[str], signatures: np.ndarray | 
     for row, header_id in zip(rows, header_ids, strict=True):
         row.patient = row.patient or header_id
     patients = [row.patient.casefold() for row in rows]
-    # An id that no two pictures share may only number the pictures.
-    are_known = all(patients) and len(set(patients)) < len(patients)
+    are_known = all(patients)
     assert draft.picture_format
-    seeks_patients = draft.picture_format.is_scan and not are_known
     grouping = look_alikes.group_pictures(
         [patients, header_ids, [row.folder for row in rows], [p.digest for p in draft.pictures]],
         np.unique(draft.labels, return_inverse=True)[1],
         signatures,
-        look_alikes.SAME_PATIENT if seeks_patients else look_alikes.SAME_PICTURE,
+        look_alikes.SAME_PICTURE if are_known else look_alikes.least_likeness(draft.picture_format),
     )
     draft.groups = grouping.groups.tolist()
     if grouping.too_alike and not are_known:
@@ -175,7 +181,7 @@ def _group(draft: PictureDraft, header_ids: list[str], signatures: np.ndarray | 
                 f"{grouping.too_alike:,} pictures are so alike that their looks cannot tell which "
                 "are of one patient.",
                 "Only the closest were kept together, so a patient may be on both sides of a "
-                "split. If patients have several pictures, import a table with their ids.",
+                "split, and a model will pass no case unflagged. Import a table of patient ids.",
                 is_serious=True,
             )
         )

@@ -36,13 +36,15 @@ LEARNED_IT = (
 def predict_lesions(
     model: Model, volume: Volume, masks: list[Mask], *, synthetic: bool = False
 ) -> list[Answer]:
-    _refuse_other_task(model, "lesion")
-    return _predict(model, Cases.join([lesion_case(volume, mask) for mask in masks]), synthetic)
+    refuse_other_task(model, "lesion")
+    return predict_cases(
+        model, Cases.join([lesion_case(volume, mask) for mask in masks]), synthetic
+    )
 
 
 def predict_picture_files(model: Model, incoming: Incoming) -> list[tuple[str, Answer, bytes]]:
     """Each picture's name and answer, and a JPEG of what the model saw."""
-    _refuse_other_task(model, "image")
+    refuse_other_task(model, "image")
     form, root = model.card.picture_format, incoming.root
     assert form
     if not (paths := [root] if root.is_file() else find_pictures(root)):
@@ -50,7 +52,7 @@ def predict_picture_files(model: Model, incoming: Incoming) -> list[tuple[str, A
     cases = Cases.join([picture_case(read_picture(path).image, form) for path in paths])
     names = ["/".join(path.parts[len(root.parts) :]) or path.name for path in paths]
     seen = map(view_picture, cases.views[:, 0])
-    return list(zip(names, _predict(model, cases, synthetic=False), seen, strict=True))
+    return list(zip(names, predict_cases(model, cases, synthetic=False), seen, strict=True))
 
 
 def predict_files(
@@ -75,14 +77,16 @@ def predict_cohort(model: Model, cohort_name: str) -> list[AnsweredCase]:
         for info, size_mm, answer in zip(
             cohort.cases,
             long_axes_mm(model, cases.traits),
-            _predict(model, cases, cohort.meaning.synthetic),
+            predict_cases(model, cases, cohort.meaning.synthetic),
             strict=True,
         )
     ]
 
 
 def refuse_other_kind(model: Model, cohort: CohortInfo) -> None:
-    _refuse_other_task(model, cohort.task)
+    refuse_other_task(model, cohort.task)
+    if model.card.recipe.sees_images == (cohort.kind == "history"):
+        raise InputError(f"The model and {cohort.name} must both have images, or both lack them.")
     if model.card.picture_format != cohort.picture_format:
         raise InputError(
             f"The model takes pictures of {model.card.picture_format}, and those of {cohort.name} "
@@ -90,8 +94,8 @@ def refuse_other_kind(model: Model, cohort: CohortInfo) -> None:
         )
 
 
-def _refuse_other_task(model: Model, task: str) -> None:
-    takes = {"lesion": "outlined lesions", "image": "whole pictures"}
+def refuse_other_task(model: Model, task: str) -> None:
+    takes = {"lesion": "outlined lesions", "image": "whole pictures", "growth": "lesions over time"}
     if model.card.task != task:
         raise InputError(f"This model assesses {takes[model.card.task]}, not {takes[task]}.")
 
@@ -104,7 +108,7 @@ def new_verdicts(model: Model, cases: Cases) -> Verdicts:
     return model.card.judge.verdicts(model_outputs(model, cases))
 
 
-def _predict(model: Model, cases: Cases, synthetic: bool) -> list[Answer]:
+def predict_cases(model: Model, cases: Cases, synthetic: bool) -> list[Answer]:
     """Most fold networks saw a training case's label, so such a case gets its held-out answer."""
     rows, fresh = model.training_rows(cases.digests), new_verdicts(model, cases)
     learned = model.was_fitted_on(cases.digests)

@@ -111,12 +111,16 @@ def start_run(cohort_name: str, name: str, method: str, recipe: Recipe, limits: 
     refuse_impossible(cohort, recipe)
     with open_workspace().writing() as session:
         run = session.scalar(select(Run).where(Run.name == name, HOLDS_ITS_NAME))
-        settings = run and (run.version_id, Recipe(**run.recipe), Limits(**run.limits))
-        if not run or settings != (cohort.version_id, recipe, limits):
+        if not run or not is_run_of(run, cohort, recipe) or Limits(**run.limits) != limits:
             run = new_run(cohort, unused_model_name(session, name), method, recipe, limits)
             session.add(run)
     resume_run(run.id)
     return run.id
+
+
+def is_run_of(run: Run, cohort: CohortInfo, recipe: Recipe) -> bool:
+    """Not if a patient has been deleted since."""
+    return Recipe(**run.recipe) == recipe and run.case_ids == [case.id for case in cohort.cases]
 
 
 def new_run(cohort: CohortInfo, name: str, method: str, recipe: Recipe, limits: Limits) -> Run:
@@ -212,6 +216,10 @@ def refuse_impossible(cohort: CohortInfo, recipe: Recipe) -> None:
             "The ordinal loss needs the classes in order, and none was declared for "
             f"{cohort.name}. "
             "Edit the cohort's classes, from least to most severe (candor cohort classes --order)."
+        )
+    if recipe.sees_images == (cohort.kind == "history"):
+        raise InputError(
+            "history-mlp is for growth cohorts without images, and they take no other network."
         )
     if recipe.split == "published":
         if not cohort.has_published_split:

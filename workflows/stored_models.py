@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from pathlib import Path
 
@@ -38,13 +39,16 @@ def shipped_path(name: str) -> Path:
     return Path(str(files("models") / "shipped" / f"{name}.safetensors"))
 
 
-def model_names() -> list[str]:
-    """The user's own, newest first, then those that ship."""
-    with open_workspace().reading() as session:
-        return [
-            *session.scalars(select(StoredModel.name).order_by(StoredModel.id.desc())),
-            *SHIPPED,
-        ]
+def model_names(tasks: Collection[str] = ()) -> list[str]:
+    """The user's own, newest first, then those that ship; of any task, unless some are given."""
+    workspace = open_workspace()
+    with workspace.reading() as session:
+        own = session.execute(
+            select(StoredModel.name, StoredModel.file).order_by(StoredModel.id.desc())
+        )
+        paths = {name: workspace.home / file for name, file in own}
+    paths |= {name: shipped_path(name) for name in SHIPPED}
+    return [name for name, path in paths.items() if not tasks or _task(path) in tasks]
 
 
 def get_model(name: str) -> NamedModel:
@@ -100,6 +104,14 @@ def set_limits(name: str, limits: Limits) -> str:
 def forget_files() -> None:
     """A model that was read keeps its file open, and Windows cannot delete an open file."""
     _read.cache_clear()
+
+
+@cache
+def _task(path: Path) -> str | None:
+    try:
+        return read_model(path).card.task
+    except InputError:  # One damaged model must not hide the others.
+        return None
 
 
 @lru_cache(maxsize=16)

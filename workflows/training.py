@@ -9,7 +9,7 @@ import numpy as np
 from safetensors.torch import load_file
 from sqlalchemy import select
 
-from core.bundle import Card, Model, salted
+from core.bundle import Card, Model, bar_to_passing, salted
 from core.calibration.flags import Limits
 from core.calibration.held_out import CrossFit, Fitted, HeldOut
 from core.cohorts.cases import PREPROCESSING_VERSION, Cases
@@ -41,7 +41,7 @@ def train_run(workspace: Workspace, run_id: int) -> None:
     cases, cohort = case_arrays(case_ids), cohort_version(run.version_id)
     labels = np.array([case.label for case in cohort.cases])
     patients = np.unique([case.group for case in cohort.cases], return_inverse=True)[1]
-    sizes_mm = cases.long_axis_mm if cohort.task == "lesion" else None
+    sizes_mm = cases.long_axis_mm if cohort.task != "image" else None
     if stored_folds:
         folds = np.array(stored_folds)
     elif recipe.split == "published":
@@ -69,7 +69,8 @@ def train_run(workspace: Workspace, run_id: int) -> None:
         fitted = Fitted(scored[folds == VALID], training.traits, training.digests)
         leak, order = leak_of(folds, patients), (folds != TEST).argsort(kind="stable")
 
-    limits, may_pass = Limits(**run.limits), not (leak and leak.is_serious)
+    limits, findings = Limits(**run.limits), cohort_findings(cohort)
+    are_unsure = any(finding.kind == "too-alike" for finding in findings)
     fit = CrossFit(
         held_out,
         cohort.meaning.disease,
@@ -77,7 +78,7 @@ def train_run(workspace: Workspace, run_id: int) -> None:
         recipe.confidence_head,
         task=cohort.task,
         fitted=fitted,
-        may_pass=may_pass,
+        may_pass=not bar_to_passing(leak, are_unsure),
     )
     with workspace.reading() as session:
         reports = session.scalars(select(Epoch.report).filter_by(run_id=run_id))
@@ -93,9 +94,8 @@ def train_run(workspace: Workspace, run_id: int) -> None:
         limits=limits,
         judge=fit.judge,
         leak=leak,
-        shortcuts=tuple(
-            found.fact for found in cohort_findings(cohort) if found.kind == "shortcut"
-        ),
+        patients_are_unsure=are_unsure,
+        shortcuts=tuple(found.fact for found in findings if found.kind == "shortcut"),
         device=device.name,
         training_seconds=training_seconds,
         scoring_ms_a_case=1000 * sum(net.scoring_seconds for net in trained) / scored_count,

@@ -43,7 +43,19 @@ _PICTURE_CHECKS = {
     "side_px": _Check("Its shorter side gives the model", "pixels", factor=1.3),
 }
 PICTURE_TRAITS = tuple(_PICTURE_CHECKS)
-_BY_TASK = {"lesion": (_CHECKS, TRAITS), "image": (_PICTURE_CHECKS, PICTURE_TRAITS)}
+
+_HISTORY_CHECKS = {
+    "gap_days": _Check("The time since its last scan is", "days", factor=1.3),
+    "of_baseline": _Check("Its diameter is", "times that at baseline", factor=1.3, digits=2),
+}
+GROWTH_TRAITS = (*TRAITS, *_HISTORY_CHECKS)
+"""Without images, those of a lesion are all zero but for its size."""
+
+_BY_TASK = {
+    "lesion": (_CHECKS, TRAITS),
+    "image": (_PICTURE_CHECKS, PICTURE_TRAITS),
+    "growth": (_CHECKS | _HISTORY_CHECKS, GROWTH_TRAITS),
+}
 
 Ranges = dict[str, tuple[float, float]]
 
@@ -52,7 +64,8 @@ def familiar_ranges(traits: np.ndarray, task: str = "lesion") -> Ranges:
     """Each trait's range in training, less the most extreme thousandth at either end."""
     lows = np.quantile(traits, 0.001, axis=0, method="lower").tolist()
     highs = np.quantile(traits, 0.999, axis=0, method="higher").tolist()
-    return dict(zip(_BY_TASK[task][0], zip(lows, highs, strict=True), strict=False))
+    checks, columns = _BY_TASK[task]
+    return {name: (lows[at], highs[at]) for at, name in enumerate(columns) if name in checks}
 
 
 def unfamiliar_reasons(traits: np.ndarray, ranges: Ranges, task: str = "lesion") -> list[list[str]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.calibration.intervals import effective_counts, upper_bound
+from core.calibration.intervals import effective_counts, lower_bound, upper_bound
 from core.calibration.metrics import Predictions
 from core.errors import InputError
 
@@ -61,6 +61,19 @@ def risk_bounds(held_out: Predictions, confidence: np.ndarray) -> RiskBounds:
     events, trials = np.array(counts).T
     error, missed_disease = upper_bound(events, trials, BOUND_LEVEL)
     return RiskBounds(thresholds, error, missed_disease * bool(len(held_out.disease)))
+
+
+def are_refuted(limits: Limits, tested: Predictions, passed: np.ndarray) -> bool:
+    """Whether the cases that passed break a limit by more than chance explains."""
+    sick, patients = tested.diseased, tested.patients
+    risks = (
+        (tested.wrong[passed], patients[passed], limits.error),
+        ((passed & ~tested.called_diseased)[sick], patients[sick], limits.missed_disease),
+    )
+    return any(
+        lower_bound(*effective_counts(happened, whose), BOUND_LEVEL) > limit
+        for happened, whose, limit in risks
+    )
 
 
 def cases_needed(limit: float) -> int:

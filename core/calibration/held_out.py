@@ -10,8 +10,16 @@ from typing import Any
 import numpy as np
 
 from core.calibration.familiarity import familiar_ranges
-from core.calibration.flags import LOOSEST_LIMIT, USEFUL_SHARE, Limits, RiskBounds
+from core.calibration.flags import (
+    CONFIDENT,
+    LOOSEST_LIMIT,
+    USEFUL_SHARE,
+    Limits,
+    RiskBounds,
+    are_refuted,
+)
 from core.calibration.judge import Judge, Outputs, Verdicts, fit_judge
+from core.calibration.metrics import Predictions
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +110,15 @@ class CrossFit:
             np.concatenate([part.thresholds for part in parts])[back],
             [unfamiliar[row] for row in back],
         )
+        # The test part's own flags stand as measured, but it can bar new cases from passing.
+        tested = Predictions(
+            self.verdicts.probabilities, held_out.labels, held_out.patients, disease
+        )
+        self.is_refuted = bool(fitted) and are_refuted(
+            limits, tested, self.verdicts.flags == CONFIDENT
+        )
+        if self.is_refuted:
+            self.judge, self._may_pass = replace(self.judge, threshold=None), False
 
     def passing_share(self, limits: Limits) -> float:
         """The share of held-out cases that would pass; none if a new case never could."""

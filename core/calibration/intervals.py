@@ -63,6 +63,10 @@ def upper_bound(events: np.ndarray | float, trials: np.ndarray | float, level: f
     return np.where(rest > 0, betaincinv(np.add(events, 1), np.maximum(rest, 1e-9), level), 1.0)
 
 
+def lower_bound(events: float, trials: float, level: float) -> float:
+    return float(1 - upper_bound(trials - events, trials, level))
+
+
 def effective_counts(happened: np.ndarray, patients: np.ndarray) -> tuple[float, float]:
     """Events and trials, scaled down by how much one patient's cases agree (the design effect)."""
     events, trials = float(happened.sum()), float(len(happened))
@@ -79,7 +83,7 @@ def rate_estimate(happened: np.ndarray, patients: np.ndarray) -> Estimate:
     if not len(happened):
         return Estimate(None, None, None)
     events, trials = effective_counts(happened, patients)
-    low, high = 1 - upper_bound(trials - events, trials, 0.975), upper_bound(events, trials, 0.975)
+    low, high = lower_bound(events, trials, 0.975), upper_bound(events, trials, 0.975)
     return Estimate(float(happened.mean()), float(low), float(high))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from core.cohorts.findings import Finding
 from core.cohorts.look_alikes import unit_vectors
-from core.cohorts.published import PART_NAMES, TOLERATED_LEAK, TRAIN, leak_of, leaked_rows
+from core.cohorts.published import PART_NAMES, TEST, TOLERATED_LEAK, TRAIN, VALID, leaked_rows
 from core.cohorts.shortcuts import MIN_CORRELATION, find_shortcut
 from core.imaging.picture_types import PICTURE_TYPES
 
@@ -27,7 +27,8 @@ _MIN_CORRELATIONS = {COLOUR_BRIGHTNESS: 0.6}
 class Audited:
     """One entry a case. `patients` number the patients, or else the groups of look-alikes.
 
-    `facts` should tell nothing of the label. `parts` are those of a published split.
+    `digests` are empty unless the cases are pictures. `facts` should tell nothing of the label.
+    `parts` are those of a published split.
     """
 
     ids: np.ndarray
@@ -62,7 +63,8 @@ def audit(cohort: Audited) -> list[Finding]:
         by_digest[digest].append(row)
     copies = [rows for rows in by_digest.values() if len(rows) > 1]
     findings = [
-        *_leaks(cohort, copies),
+        *_leaks(cohort, copies, TEST),
+        *_leaks(cohort, copies, VALID),
         *_shortcuts(cohort),
         *_conflicts(cohort, copies),
         *_duplicates(cohort, copies),
@@ -100,31 +102,30 @@ def _conflicts(cohort: Audited, copies: list[list[int]]) -> Iterator[Finding]:
         )
 
 
-def _leaks(cohort: Audited, copies: list[list[int]]) -> Iterator[Finding]:
+def _leaks(cohort: Audited, copies: list[list[int]], part: int) -> Iterator[Finding]:
     if (parts := cohort.parts) is None:
         return
-    last, leak = parts.max(), leak_of(parts, cohort.patients)
+    rows, size = np.flatnonzero(leaked_rows(parts, cohort.patients, part)), (parts == part).sum()
     copied = [
         (row, source)
         for rows in copies
         if parts[source := rows[parts[rows].argmin()]] == TRAIN
         for row in rows
-        if parts[row] == last
+        if parts[row] == part
     ]
-    if leak.leaked > len(copied):
-        rows = np.flatnonzero(leaked_rows(parts, cohort.patients))
+    if len(rows) > len(copied):
         tie = (
             "their patient" if cohort.has_patient_ids else "a look-alike, likely of their patient,"
         )
         yield cohort.finding(
             "leak",
-            f"The published split leaks: {leak.leaked:,} of its {leak.tested:,} "
-            f"{PART_NAMES[last]} cases have {tie} on the other side.",
+            f"The published split leaks: {len(rows):,} of its {size:,} "
+            f"{PART_NAMES[part]} cases have {tie} on the other side.",
             "A model can score on them by recognising the patient. The grouped split, which is "
             "the default, keeps them together.",
             rows,
-            _closest_across(cohort, np.setdiff1d(rows, [row for row, _ in copied]), parts < last),
-            is_serious=leak.is_serious,
+            _closest_across(cohort, np.setdiff1d(rows, [row for row, _ in copied]), parts < part),
+            is_serious=len(rows) > TOLERATED_LEAK * size,
         )
     if copied:
         rows = np.array([row for row, _ in copied])
@@ -132,14 +133,14 @@ def _leaks(cohort: Audited, copies: list[list[int]]) -> Iterator[Finding]:
         worst = int(by_class.argmax())
         yield cohort.finding(
             "leak",
-            f"{len(rows):,} {PART_NAMES[last]} pictures of the published split are exact copies "
+            f"{len(rows):,} {PART_NAMES[part]} pictures of the published split are exact copies "
             f"of training pictures. That is so of {by_class[worst]:,} of the "
-            f"{((cohort.labels == worst) & (parts == last)).sum():,} labelled "
+            f"{((cohort.labels == worst) & (parts == part)).sum():,} labelled "
             f"{cohort.classes[worst]}.",
             "The grouped split keeps copies together.",
             rows,
             copied,
-            is_serious=len(rows) > TOLERATED_LEAK * leak.tested,
+            is_serious=len(rows) > TOLERATED_LEAK * size,
         )
 
 

@@ -27,7 +27,8 @@ ROOM_AIR_HU = -965
 MIN_BODY_MM2 = 15_000
 CALCIUM_HU = 200
 GROUND_GLASS_HU = -500
-_GREY_AT_HU = ([-1024, -200, 200, 1200], [32, 128, 208, 255])
+GreyScale = tuple[list[int], list[int]]
+_GREY_AT_HU: GreyScale = ([-1024, -200, 200, 1200], [32, 128, 208, 255])
 """Zero is kept for outside the outline; soft tissue gets the steepest part of the scale."""
 
 MEASUREMENTS = (
@@ -38,7 +39,7 @@ MEASUREMENTS = (
 )  # fmt: skip
 
 
-def lesion_case(volume: Volume, mask: Mask) -> Cases:
+def lesion_case(volume: Volume, mask: Mask, grey_at_hu: GreyScale = _GREY_AT_HU) -> Cases:
     measured = measure(volume, mask)
     long_axis_mm = measured.long_axis_mm
     spacing_mm = volume.grid.spacing_mm[::-1].round(4)
@@ -58,7 +59,7 @@ def lesion_case(volume: Volume, mask: Mask) -> Cases:
         "pixel_mm": pixel_mm,
     }
     return Cases(
-        views=_views(hu, inside, spacing_mm)[None],
+        views=_views(np.interp(hu, *grey_at_hu), inside, spacing_mm)[None],
         measurements=np.array([[values[name] for name in MEASUREMENTS]], np.float32),
         traits=np.array([[values[name] for name in TRAITS]], np.float32),
         digests=np.array(
@@ -67,12 +68,12 @@ def lesion_case(volume: Volume, mask: Mask) -> Cases:
     )
 
 
-def _views(hu: np.ndarray, inside: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
+def _views(grey: np.ndarray, inside: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
     """Density and outline on three axial cuts, at the quartiles of the lesion's volume.
 
     The scale is fixed, except that a lesion too large for the view is shrunk to fit.
     """
-    channels = [np.where(inside, np.interp(hu, *_GREY_AT_HU), 0), inside * 128.0]
+    channels = [np.where(inside, grey, 0), inside * 128.0]
     areas = inside.sum(axis=(1, 2))
     cuts = np.searchsorted(areas.cumsum(), np.array([0.25, 0.5, 0.75]) * areas.sum())
     extent_mm = (np.array(inside.shape[1:]) - 2) * spacing_mm[1:]

@@ -8,15 +8,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from PIL import Image
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from core.cohorts.picture_format import PictureFormat
+
 SIGNATURE_PX = 64
-SAME_PATIENT, SAME_PICTURE = 0.9, 0.99
-"""Correlations. The second is of one picture saved twice, at another size or quality."""
+SAME_PATIENT, SAME_TINY_PATIENT, SAME_PICTURE = 0.9, 0.95, 0.99
+"""Correlations. The last is of one picture saved twice, at another size or quality."""
 NEIGHBOURS = 24
 COMPONENTS = 64
 MAX_GROUP = 1000
@@ -31,6 +34,21 @@ class Grouping:
 
     groups: np.ndarray
     too_alike: int = 0
+
+
+def least_likeness(form: PictureFormat) -> float:
+    """Photographs of different things can correlate closely, so only their copies are joined."""
+    return SAME_PICTURE if not form.is_grey else SAME_TINY_PATIENT if form.is_tiny else SAME_PATIENT
+
+
+def have_look_alikes(
+    views: np.ndarray, others: Iterable[np.ndarray], likeness: float
+) -> np.ndarray:
+    own, others = unit_vectors(np.array([signature(view) for view in views])), iter(others)
+    found = np.zeros(len(views), bool)
+    while block := [signature(view) for view in islice(others, _BLOCK)]:
+        found |= (own @ unit_vectors(np.array(block)).T >= likeness).any(axis=1)
+    return found
 
 
 def signature(view: np.ndarray) -> np.ndarray:

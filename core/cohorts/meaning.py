@@ -15,7 +15,7 @@ _DISEASE_WORD = "malig|suspic|cancer|carcinoma|metast|progress|disease"
 _DISEASED = re.compile(rf"^(1|y|t|yes|true|pos|positive|\+)$|{_DISEASE_WORD}")
 _HEALTHY = re.compile(
     r"^(0|b|n|no|f|false|neg|negative|-|low|low.risk|stable|control)$|\b(benign|normal|healthy)\b"
-    rf"|^(not?|non|un)[\W_]*({_DISEASE_WORD})|^not?[ _]"
+    rf"|^(not?|non|un)\W*({_DISEASE_WORD}|tumou?r|lesion|finding|covid)|^not? "
 )
 
 
@@ -31,6 +31,8 @@ class Meaning:
     label: str = ""
     synthetic: bool = False
     ordered: bool = False
+    interval_days: tuple[float, ...] = ()
+    """Of a growth label: the 10th, 50th and 90th percentiles of the time to the next scan."""
 
     @property
     def disease_name(self) -> str:
@@ -45,12 +47,14 @@ def one_spelling(values: Sequence[str]) -> list[str]:
     return [spelling[value.casefold()] for value in values]
 
 
-def guess_disease(counts: Mapping[str, int], task: str = "lesion") -> list[str]:
+def guess_disease(counts: Mapping[str, int], may_be_none: bool = False) -> list[str]:
     """By the usual words; failing those the rarest class, which most needs the second limit.
 
-    Pictures of many kinds, none of them named as a disease or as health, have no disease.
+    With `may_be_none`, as for photographs, many classes that no word tells apart have no disease.
     """
-    healthy = [name for name in counts if _HEALTHY.search(name.casefold())]
+    words = {name: name.casefold().replace("_", " ") for name in counts}
+    denials = {f"non{gap}{word}" for word in words.values() for gap in ("", "-", " ")}
+    healthy = [name for name, word in words.items() if _HEALTHY.search(word) or word in denials]
     others = [name for name in counts if name not in healthy]
     named = [name for name in others if _DISEASED.search(name.casefold())]
     if healthy and others:
@@ -59,7 +63,7 @@ def guess_disease(counts: Mapping[str, int], task: str = "lesion") -> list[str]:
         return sorted(counts, key=int)[(len(counts) + 1) // 2 :]
     if 0 < len(named) < len(counts):
         return named
-    return [] if task == "image" and len(counts) > 2 else [min(counts, key=counts.__getitem__)]
+    return [] if may_be_none and len(counts) > 2 else [min(counts, key=counts.__getitem__)]
 
 
 def class_named(name: str, classes: Collection[str]) -> str:
@@ -85,7 +89,7 @@ def choose_classes(
     labels: Sequence[str],
     order: Sequence[str] = (),
     disease: Sequence[str] = (),
-    task: str = "lesion",
+    may_lack_disease: bool = False,
 ) -> tuple[tuple[str, ...], tuple[int, ...]]:
     """The classes, healthy first unless an order is given, and the indices of disease."""
     counts = Counter(labels)
@@ -98,7 +102,7 @@ def choose_classes(
     order, disease = ([class_named(name, counts) for name in names] for names in (order, disease))
     if order and sorted(order) != sorted(counts):
         raise InputError(f"The order must name each class once: {', '.join(counts)}.")
-    disease = disease or guess_disease(counts, task)
+    disease = disease or guess_disease(counts, may_lack_disease)
     if set(disease) == set(counts):
         raise InputError(
             "Every class is marked as disease. Leave at least one unmarked (--disease)."

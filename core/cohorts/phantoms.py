@@ -46,17 +46,17 @@ def nodule_cohort(patients: int, seed: int) -> Iterator[tuple[int, Volume, Mask,
             grid = Grid.axial(tuple(np.ceil(side_mm / spacing_mm).astype(int).tolist()), spacing_mm)
             hu = np.full(grid.shape, LUNG_HU + random.normal(0, 30), np.float32)
             for start_mm in random.uniform(0, side_mm, (2, 3)):
-                _draw_vessels(hu, grid, start_mm, random.normal(size=3), 0.7, random)
+                draw_vessels(hu, grid, start_mm, random.normal(size=3), 0.7, random)
             mask = _draw_nodule(hu, grid, np.full(3, side_mm / 2), nodule, random)
             label = CLASSES[int(random.random() < nodule.chance_suspicious)]
-            yield patient, Volume.from_grid(_scanned(hu, random), grid), mask, label
+            yield patient, Volume.from_grid(scanned(hu, random), grid), mask, label
 
 
 def sample_chest() -> tuple[Volume, list[tuple[str, Mask]]]:
     """A chest with two nodules, and their masks."""
     random = np.random.default_rng(7)
     grid = Grid.axial((400, 320, 96), (0.85, 0.85, 2.0), (-169.6, -135.6, -95))
-    x, y, z = _coordinates_mm(grid, tuple(slice(0, n) for n in grid.shape))
+    x, y, z = coordinates_mm(grid, tuple(slice(0, n) for n in grid.shape))
 
     def oval(
         at_x: float, at_y: float, half_x: object, half_y: object, power: float = 2
@@ -75,7 +75,7 @@ def sample_chest() -> tuple[Volume, list[tuple[str, Mask]]]:
     vessels = np.full(grid.shape, LUNG_HU, np.float32)
     for side in (-1, 1):
         for heading in random.normal([side, 0.1, 0], [0.35, 0.9, 0.8], (14, 3)):
-            _draw_vessels(vessels, grid, np.array([side * 30.0, 8, 5]), heading, 2.6, random)
+            draw_vessels(vessels, grid, np.array([side * 30.0, 8, 5]), heading, 2.6, random)
     ribs = (np.abs(cage - 1.02) < 0.07) & (np.sin((z - 0.45 * y) / 4) > 0.35) & (y > -70)
     spine, canal = oval(0, 58, 19, 17), oval(0, 85, 13, 11)
     hu = np.full(grid.shape, -1000, np.float32)
@@ -93,10 +93,10 @@ def sample_chest() -> tuple[Volume, list[tuple[str, Mask]]]:
         ("Left lung nodule", (88, 22, 11), Nodule(5.5)),
     ]
     masks = [(name, _draw_nodule(hu, grid, np.array(at), n, random)) for name, at, n in nodules]
-    return Volume.from_grid(_scanned(hu, random), grid), masks
+    return Volume.from_grid(scanned(hu, random), grid), masks
 
 
-def _coordinates_mm(grid: Grid, box: tuple[slice, ...]) -> list[np.ndarray]:
+def coordinates_mm(grid: Grid, box: tuple[slice, ...]) -> list[np.ndarray]:
     index = np.ogrid[box][::-1]
     return [
         (grid.origin_mm[axis] + index[axis] * grid.spacing_mm[axis]).astype(np.float32)
@@ -108,7 +108,7 @@ def _draw_nodule(
     hu: np.ndarray, grid: Grid, centre_mm: np.ndarray, nodule: Nodule, random: np.random.Generator
 ) -> Mask:
     box = grid.box_around(centre_mm, nodule.diameter_mm)
-    offsets = np.stack(np.broadcast_arrays(*_coordinates_mm(grid, box)), axis=-1) - centre_mm
+    offsets = np.stack(np.broadcast_arrays(*coordinates_mm(grid, box)), axis=-1) - centre_mm
     offsets *= random.uniform(1, 1.25, 3)
     distance_mm = np.linalg.norm(offsets, axis=-1) + 1e-6
     spikes = random.normal(size=(3, 40))
@@ -121,27 +121,28 @@ def _draw_nodule(
     return Mask.tight(depth_mm > -0.3, box)
 
 
-def _draw_vessels(
+def draw_vessels(
     hu: np.ndarray,
     grid: Grid,
     start_mm: np.ndarray,
     heading: np.ndarray,
     radius_mm: float,
     random: np.random.Generator,
+    vessel_hu: float = 70,
 ) -> None:
     """One vessel, and its ever thinner branches."""
     heading, length_mm = heading / np.linalg.norm(heading), 15 + 5 * radius_mm
     end_mm = start_mm + heading * length_mm
     box = grid.box_around([start_mm, end_mm], radius_mm + 1)
-    offsets = [at - start for at, start in zip(_coordinates_mm(grid, box), start_mm, strict=True)]
+    offsets = [at - start for at, start in zip(coordinates_mm(grid, box), start_mm, strict=True)]
     along = np.clip(sum(o * h for o, h in zip(offsets, heading, strict=True)), 0, length_mm)
     off_mm = np.sqrt(sum((o - along * h) ** 2 for o, h in zip(offsets, heading, strict=True)))
-    hu[box] += (70 - hu[box]) * expit(2.5 * (radius_mm - off_mm))
+    hu[box] += (vessel_hu - hu[box]) * expit(2.5 * (radius_mm - off_mm))
     if radius_mm > 0.705:
         for turn in random.normal(0, 0.5, (2, 3)):
-            _draw_vessels(hu, grid, end_mm, heading + turn, radius_mm * 0.72, random)
+            draw_vessels(hu, grid, end_mm, heading + turn, radius_mm * 0.72, random, vessel_hu)
 
 
-def _scanned(hu: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def scanned(hu: np.ndarray, random: np.random.Generator) -> np.ndarray:
     noisy = hu + 35 * random.standard_normal(hu.shape, np.float32)
     return np.asarray(ndimage.gaussian_filter(noisy, (0, 0.7, 0.7)))

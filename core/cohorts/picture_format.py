@@ -22,6 +22,11 @@ class PictureFormat:
         return self.is_grey and not self.is_tiny
 
     @property
+    def has_look_alikes(self) -> bool:
+        """In tiny colour pictures, likeness is mostly chance."""
+        return self.is_grey or not self.is_tiny
+
+    @property
     def shape(self) -> tuple[int, int, int]:
         return 1 if self.is_grey else 3, self.side_px, self.side_px
 
@@ -30,3 +35,7 @@ class PictureFormat:
         return f"{self.side_px} x {self.side_px} pixels, {kind}" + self.is_scan * (
             ", cropped to the body"
         )
+
+
+def are_photographs(form: PictureFormat | None) -> bool:
+    return bool(form and not form.is_grey)

@@ -16,8 +16,9 @@ from core.errors import InputError
 from core.imaging.picture_files import may_be_picture
 from core.imaging.sources import list_files
 
-MIN_PATIENT_FOLDERS = 4
-"""Fewer folders in a class are batches or scanners, not patients."""
+_MASK_NAME = re.compile(r"(masks?|segs?|segmentations?|labels|gt)$|.*[_ -](mask|seg)(_\d+)?$")
+_VAGUE_IDS = ("id", "case", "caseid")
+"""Such a column may only number the pictures, so it keeps them together but names no patient."""
 
 
 @dataclass
@@ -32,6 +33,7 @@ class PictureRow:
     folder: str = ""
     cells: dict[str, str] = field(default_factory=dict)
     problem: str = ""
+    is_mask: bool = False
 
 
 def find_pictures(root: Path) -> list[Path]:
@@ -64,7 +66,8 @@ def rows_from_folders(root: Path) -> tuple[list[PictureRow], dict[str, str]]:
             row.problem = "It is in no class folder."
         else:
             row.label, row.folder = names[0], "/".join(names[1:2]).casefold()
-    usable = [row for row in rows if not row.problem]
+            row.is_mask = any(_MASK_NAME.match(name.casefold()) for name in (*names[1:], path.stem))
+    usable = [row for row in rows if not row.problem and not row.is_mask]
     respelt = _one_name_a_class(usable)
     _forget_folders_unless_patients(usable)
     return rows, respelt
@@ -88,6 +91,8 @@ def rows_from_table(
     for read in read_rows(table, columns, ignore_leading_zeros=ignore_leading_zeros):
         row = PictureRow(f"Row {read.number}", None, read.label, read.part, read.patient)
         row.cells, row.problem = read.cells, read.problem
+        if header_key(columns.patient or "") in _VAGUE_IDS:
+            row.patient, row.folder = "", row.patient
         try:
             paths = [] if row.problem else _pictures_named(read.cells[key], finder, by_name)
         except InputError as error:
@@ -131,8 +136,8 @@ def _one_name_a_class(rows: list[PictureRow]) -> dict[str, str]:
     parts = defaultdict(set)
     for row in rows:
         parts[row.label].add(row.part)
-    words = {name: re.findall(r"[^\W_]+|[+-]$", name.casefold()) for name in parts}
-    keys = {name: header_key(name) + "".join(re.findall(r"[+-]$", name)) for name in parts}
+    words = {name: re.findall(r"^[^\w\s]|[^\W_]+|[+-]$", name.casefold()) for name in parts}
+    keys = {name: re.sub(r"[\s_]+|(?<=\w)[.-](?=[^\W\d])", "", name.casefold()) for name in parts}
     spelling: dict[str, str] = {}
     for name in sorted(parts, key=lambda name: (len(words[name]), name)):
         same = [other for other in spelling.values() if keys[other] == keys[name]]
@@ -154,5 +159,5 @@ def _forget_folders_unless_patients(rows: list[PictureRow]) -> None:
     for row in rows:
         folders[row.label].add(row.folder)
     for row in rows:
-        if len(folders[row.label]) < MIN_PATIENT_FOLDERS:
+        if len(folders[row.label]) == 1:  # Such as "images".
             row.folder = ""

@@ -30,34 +30,43 @@ def part_named(word: str) -> int | None:
 
 @dataclass(frozen=True)
 class Leak:
-    """How many of the test cases share a patient or a look-alike with another part."""
+    """How many test cases, and how many validation cases, share a patient with an earlier part."""
 
     leaked: int
     tested: int
+    leaked_validation: int = 0
+    validated: int = 0
 
     @property
     def is_serious(self) -> bool:
-        return self.leaked > TOLERATED_LEAK * self.tested
+        return self._flatters or self.leaked_validation > TOLERATED_LEAK * self.validated
 
     @property
     def sentence(self) -> str:
         opening = "These figures are from the published split"
-        if not self.leaked:
-            return f"{opening}, in which no leak was found."
-        counted = (
-            f"{self.leaked:,} of its {self.tested:,} test cases have their patient, a copy or a "
-            "look-alike in training or validation"
-        )
-        if self.is_serious:
+        tie = "have their patient, a copy or a look-alike in training"
+        counted = f"{self.leaked:,} of its {self.tested:,} test cases {tie} or validation"
+        if self._flatters:
             return f"{opening}, which leaks: {counted}. They flatter any model."
-        return f"{opening}: {counted}, too few to matter."
+        if self.is_serious:
+            return (
+                f"{opening}, which leaks: {self.leaked_validation:,} of its {self.validated:,} "
+                f"validation cases {tie}. Probabilities calibrated on them are too sure."
+            )
+        if self.leaked:
+            return f"{opening}: {counted}, too few to matter."
+        return f"{opening}, in whose test part no leak was found."
+
+    @property
+    def _flatters(self) -> bool:
+        return self.leaked > TOLERATED_LEAK * self.tested
 
 
-def leaked_rows(parts: np.ndarray, patients: np.ndarray) -> np.ndarray:
-    """A mask of the cases in the last part whose patient is also in an earlier one."""
-    is_last = parts == parts.max()
-    return np.asarray(is_last & np.isin(patients, patients[~is_last]))
+def leaked_rows(parts: np.ndarray, patients: np.ndarray, part: int) -> np.ndarray:
+    """A mask of the cases in a part whose patient is also in an earlier one."""
+    return np.asarray((parts == part) & np.isin(patients, patients[parts < part]))
 
 
 def leak_of(parts: np.ndarray, patients: np.ndarray) -> Leak:
-    return Leak(int(leaked_rows(parts, patients).sum()), int((parts == parts.max()).sum()))
+    masks = (m for p in (TEST, VALID) for m in (leaked_rows(parts, patients, p), parts == p))
+    return Leak(*(int(mask.sum()) for mask in masks))

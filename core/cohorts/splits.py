@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
 
 from core.cohorts.published import TEST, TRAIN, VALID
+from core.errors import InputError
 from core.recipe import Recipe
 
 SIZE_BANDS = 5
@@ -54,7 +55,7 @@ def published_parts(parts: np.ndarray, labels: np.ndarray, patients: np.ndarray)
     parts = np.where(parts == VALID, TEST, parts) if TEST not in parts else parts.copy()
     if VALID not in parts:
         share = min(VALIDATION_SHARE, MAX_VALIDATION_PATIENTS / (parts == TRAIN).sum())
-        parts[some_patients(parts == TRAIN, labels, patients, share, [0])] = VALID
+        parts[some_patients(parts == TRAIN, labels, patients, share, [0], spare=1)] = VALID
     return parts
 
 
@@ -71,16 +72,26 @@ def split_of(
         training = some_patients(training, labels, patients, recipe.training_share, seed)
     if recipe.schedule == "plateau" and not validation.any():
         seed = [recipe.seed, fold, 1]
-        validation = some_patients(training, labels, patients, VALIDATION_SHARE, seed)
+        validation = some_patients(training, labels, patients, VALIDATION_SHARE, seed, spare=1)
+        if not validation.any():
+            raise InputError("Too few patients are left to stop early on. Use another schedule.")
     return Split(training & ~validation, validation, held_out)
 
 
 def some_patients(
-    among: np.ndarray, labels: np.ndarray, patients: np.ndarray, share: float, seed: list[int]
+    among: np.ndarray,
+    labels: np.ndarray,
+    patients: np.ndarray,
+    share: float,
+    seed: list[int],
+    spare: int = 0,
 ) -> np.ndarray:
-    """A mask of all the cases of a share of the patients, taken from each class alike."""
+    """A mask of all the cases of a share of the patients, from each class alike.
+
+    `spare` of each class are never taken.
+    """
     names, first = np.unique(patients[among], return_index=True)
     classes, random = labels[among][first], np.random.default_rng(seed)
     by_class = (random.permutation(names[classes == label]) for label in np.unique(classes))
-    chosen = [own[: max(1, round(share * len(own)))] for own in by_class]
+    chosen = [own[: min(max(1, round(share * len(own))), len(own) - spare)] for own in by_class]
     return np.asarray(among & np.isin(patients, np.concatenate(chosen)))

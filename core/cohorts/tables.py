@@ -17,6 +17,7 @@ from core.limits import MAX_TABLE_BYTES
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 EXCEL_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 _HEADER_SEARCH_ROWS = 30
+_FORMULA = re.compile(r"(?!-\d+$)(\s*[=+\-@]|[\t\r])")
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?", "--", "."}
 
 
@@ -59,7 +60,7 @@ def to_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
     """Text that a spreadsheet would run as a formula is written so that it stays text."""
     out = io.StringIO()
     csv.writer(out).writerows(
-        [f"'{c}" if isinstance(c, str) and re.match(r"\s*[=+\-@]|[\t\r]", c) else c for c in row]
+        [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row]
         for row in (header, *rows)
     )
     return out.getvalue().encode("utf-8-sig")
@@ -71,7 +72,9 @@ _Cells = dict[int, list[str]]
 def _cleaned(rows: Iterable[Iterable[object]]) -> _Cells:
     def text(cell: object) -> str:
         is_whole = isinstance(cell, float) and cell.is_integer()
-        return str(int(cell) if is_whole else cell).strip()  # type: ignore[call-overload]
+        written = str(int(cell) if is_whole else cell)  # type: ignore[call-overload]
+        is_guarded = written.startswith("'") and _FORMULA.match(written[1:])  # By `to_csv`.
+        return written[bool(is_guarded) :].strip()
 
     numbered = ((number, [text(cell) for cell in row]) for number, row in enumerate(rows, start=1))
     return {number: row for number, row in numbered if any(row)}

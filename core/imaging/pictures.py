@@ -35,11 +35,11 @@ def slice_picture(hu: np.ndarray) -> bytes:
     return as_jpeg(image)
 
 
-def lesion_picture(volume: Volume, mask: Mask) -> bytes:
+def lesion_picture(volume: Volume, mask: Mask, min_field_mm: float = MIN_FIELD_MM) -> bytes:
     """The lesion's widest axial slice, outlined."""
     widest = int(mask.inside.sum(axis=(1, 2)).argmax())
     pixel_mm, extent = volume.grid.spacing_mm[1::-1], np.array(mask.inside.shape[1:])
-    step = max(MIN_FIELD_MM, 1.3 * max(extent * pixel_mm)) / PICTURE_PIXELS / pixel_mm
+    step = max(min_field_mm, 1.3 * max(extent * pixel_mm)) / PICTURE_PIXELS / pixel_mm
     start = (extent - 1 - step * (PICTURE_PIXELS - 1)) / 2
 
     def enlarged(pixels: np.ndarray, corner: tuple[int, ...], outside: int) -> np.ndarray:

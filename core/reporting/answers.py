@@ -9,7 +9,7 @@ import numpy as np
 from core.bundle import Model
 from core.calibration.flags import CONFIDENT, REVIEW
 from core.calibration.judge import Verdicts
-from core.reporting.sentences import LEAK_BARS_PASSING, limits_phrase, percent
+from core.reporting.sentences import limits_phrase, percent
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,8 @@ def answers(model: Model, verdicts: Verdicts) -> list[Answer]:
     ):
         if flag == CONFIDENT:
             reasons = [f"Cases this sure kept within the limits of {limits}."]
-        elif flag == REVIEW and model.card.leaks:
-            reasons = [LEAK_BARS_PASSING]
+        elif flag == REVIEW and model.card.bar:
+            reasons = [model.card.bar]
         elif flag == REVIEW and np.isinf(threshold):
             reasons = [f"The held-out cases cannot support limits of {limits}, so none passes."]
         elif flag == REVIEW:

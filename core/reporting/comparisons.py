@@ -61,8 +61,8 @@ def details(compared: Compared) -> list[str]:
     )
     seeds = compared.rows[0].seeds
     sentences = [
-        f"Without temperature: {'; '.join(clauses)}." * bool(clauses),
-        f"Temperature lowers the log loss beyond chance for {helped or 'no method'}.",
+        f"Without calibration: {'; '.join(clauses)}." * bool(clauses),
+        f"Calibration lowers the log loss beyond chance for {helped or 'no method'}.",
         f"It raises that of {harmed}." * bool(harmed),
         f"Each test pairs {RESAMPLES:,} resamples of patients, and is corrected for all "
         f"{compared.test_count} tests.",

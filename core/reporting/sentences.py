@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from core.bundle import Card, Model
+from core.bundle import Model
 from core.calibration.evaluation import Evaluation
 from core.calibration.flags import Limits, best_possible_limits, cases_needed
 from core.calibration.intervals import Estimate
@@ -30,10 +30,6 @@ METRIC_NAMES = {
     "spearman": "Learned confidence against true-class probability (Spearman)",
 }
 BASELINE_NAMES = {"commonest_class": "Commonest class", "size_only": "Size alone"}
-LEAK_BARS_PASSING = (
-    "No case passes unflagged: the model's published split leaks, so its limits cannot be vouched "
-    "for on new patients. Train on the grouped split."
-)
 _PLAIN_NUMBERS = {
     "auc",
     "f1",
@@ -158,10 +154,10 @@ def limits_phrase(limits: Limits) -> str:
     return f"{100 * limits.error:g}% error and {100 * limits.missed_disease:g}% missed disease"
 
 
-def flags_sentence(evaluation: Evaluation, card: Card) -> str:
-    if card.leaks:
-        return LEAK_BARS_PASSING
-    limits = card.limits
+def flags_sentence(evaluation: Evaluation, model: Model) -> str:
+    if model.card.bar:
+        return model.card.bar
+    limits = model.card.limits
     coverage, error, missed, surer = (
         evaluation.metrics[name]
         for name in ("coverage", "unflagged_error", "missed_disease", "surer_half_error")
@@ -178,12 +174,12 @@ def flags_sentence(evaluation: Evaluation, card: Card) -> str:
         f"{coverage.value:.0%} of cases pass unflagged under limits of {limits_phrase(limits)}. "
         f"Of those, {error.value:.1%} were wrong ({interval('rate', error)})"
         f"{of_disease * (missed.value is not None)}."
-    )
+    ) + model.cross_fit.is_refuted * (" That breaks a limit, so no new case passes.")
 
 
 def method_sentence(model: Model) -> str:
     card, evaluation = model.card, model.evaluation
-    unit = "patient" if card.task == "lesion" else "group"
+    unit = "group" if card.task == "image" else "patient"
     how = (
         f"in {card.recipe.folds} folds: no network, calibration or threshold saw the {unit} it "
         "judged"
@@ -216,18 +212,37 @@ def about_model(model: Model) -> dict[str, str]:
         f"{len(model.held_out.labels):,} "
         f"{'synthetic ' * meaning.synthetic}{'test' if card.leak else 'training'} cases"
     )
+    purpose, interval = f"Classing {subject} as {classes}.", {}
+    if card.task == "growth":
+        source = (
+            "views at baseline and now, and its diameters"
+            if card.recipe.sees_images
+            else "diameters"
+        )
+        purpose, scope = (
+            f"Forecasting a lesion's growth from its {source}.",
+            "Only this lesion was assessed",
+        )
+        mix = f"{shares[1]:.0%} grew"
+        low, median, high = meaning.interval_days
+        interval["interval"] = (
+            f"In training the next scan came after about {median:.0f} days (80% after {low:.0f} to "
+            f"{high:.0f}). The forecast holds for such an interval only."
+        )
     caution = f"It may rest on a shortcut in its training cases. {' '.join(card.shortcuts)}"
     return {
-        "purpose": meaning.purpose or f"Classing {subject} as {classes}.",
+        "purpose": meaning.purpose or purpose,
+        **interval,
         "label": meaning.label or "Not stated when the cohort was imported.",
         "prevalence": f"Of {cases}, {mix}. Where that share differs, so do the true probabilities.",
         "scope": f"{scope}, not the rest of the scan.",
     } | ({"caution": caution} if card.shortcuts else {})
 
 
-def cohort_support_sentence(case_count: int, diseased_count: int, folds: int = 4) -> str:
-    error, missed = best_possible_limits(case_count, diseased_count, folds)
-    if not diseased_count:
+def cohort_support_sentence(case_count: int, diseased_count: int | None, folds: int = 4) -> str:
+    """`diseased_count` is None where no class means disease."""
+    error, missed = best_possible_limits(case_count, diseased_count or 0, folds)
+    if diseased_count is None:
         return f"No class means disease, so only the limit on error applies: {error:.0%} at best."
     sentence = (
         f"Even a flawless model could be held to no tighter limits than {error:.0%} error and "

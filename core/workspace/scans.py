@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -73,6 +74,17 @@ def patient_named(session: Session, name: str) -> Patient:
         session.add(patient := Patient(name=name))
         session.flush()
     return patient
+
+
+def patient_ids(session: Session, names: Iterable[str]) -> dict[str, int]:
+    """As `patient_named`, for many at once."""
+    known = {patient.name.casefold(): patient for patient in session.scalars(select(Patient))}
+    found = {
+        name: known.setdefault(name.casefold(), Patient(name=name)) for name in dict.fromkeys(names)
+    }
+    session.add_all(found.values())
+    session.flush()
+    return {name: patient.id for name, patient in found.items()}
 
 
 def store_scan(

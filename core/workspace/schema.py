@@ -181,3 +181,42 @@ class StoredModel(Record):
     name: Mapped[str] = mapped_column(unique=True)
     file: Mapped[str]
     case_ids: Mapped[list[int]] = mapped_column(deferred=True)
+
+
+class StoredTrack(Record):
+    """One lesion over time. With a cohort it came from a table, and never changes."""
+
+    __tablename__ = "tracks"
+    patient_id: Mapped[int] = _owner("patients")
+    cohort_id: Mapped[int | None] = _owner("cohorts")
+    reader: Mapped[str] = mapped_column(default="")
+    name: Mapped[str]
+    role: Mapped[str]
+    organ: Mapped[str]
+    is_node: Mapped[bool]
+
+
+class StoredReading(Record):
+    """The sizes are those of its lesion's mask `revision`. `made_lesion` is true of a proposal."""
+
+    __tablename__ = "readings"
+    __table_args__ = (UniqueConstraint("track_id", "day"), {"sqlite_autoincrement": True})
+    track_id: Mapped[int] = _owner("tracks")
+    scan_id: Mapped[int | None] = _owner("scans")
+    lesion_id: Mapped[int | None] = _owner("lesions")
+    revision: Mapped[int | None]
+    day: Mapped[float]
+    date: Mapped[str]
+    state: Mapped[str]
+    long_mm: Mapped[float | None]
+    short_mm: Mapped[float | None]
+    volume_ml: Mapped[float | None]
+    made_lesion: Mapped[bool] = mapped_column(default=False)
+
+
+class StoredAlignment(Record):
+    __tablename__ = "alignments"
+    earlier_id: Mapped[int] = _owner("scans")
+    later_id: Mapped[int] = _owner("scans")
+    transform: Mapped[dict[str, Any]]
+    is_corrected: Mapped[bool]

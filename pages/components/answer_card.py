@@ -9,6 +9,7 @@ import streamlit as st
 from core.bundle import Model
 from core.calibration.flags import CONFIDENT, REVIEW, UNFAMILIAR
 from core.reporting.answers import Answer
+from core.reporting.forecasts import Forecast
 from core.reporting.sentences import about_model, percent
 from pages.components.text import mark_synthetic, plain
 
@@ -29,9 +30,19 @@ def answer_card(answer: Answer) -> None:
         verdict = f"{opening} {answer.prediction}, {percent(chances[0][1])}"
         others = ", ".join(f"{name} {percent(chance)}" for name, chance in chances[1:5])
         details = [f"Otherwise {others}. Surer than {answer.surer_than:.0%} of held-out cases."]
-    paragraphs = "".join(f"<p>{escape(text)}</p>" for text in (*answer.reasons, *details))
+    _card(answer.flag, verdict, [*answer.reasons, *details])
+
+
+def forecast_card(forecast: Forecast, model: Model) -> None:
+    days = model.card.meaning.interval_days[1]
+    basis = f"As of {forecast.as_of}, for a next scan about {days:.0f} days later, as in training."
+    _card(forecast.answer.flag, forecast.headline, [forecast.risk, basis, *forecast.answer.reasons])
+
+
+def _card(flag: str, verdict: str, details: list[str]) -> None:
+    paragraphs = "".join(f"<p>{escape(text)}</p>" for text in details if text)
     st.html(
-        f'<div class="answer {answer.flag}"><p class="flag">{_HEADINGS[answer.flag]}</p>'
+        f'<div class="answer {flag}"><p class="flag">{_HEADINGS[flag]}</p>'
         f'<p class="verdict">{escape(verdict)}</p>{paragraphs}</div>'
     )
 
@@ -49,6 +60,7 @@ def about(model: Model) -> None:
         "label": "The label",
         "prevalence": "How common",
         "scope": "Scope",
+        "interval": "Interval",
         "caution": "Caution",
     }
     lines = (

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import streamlit as st
 
 from core.cohorts.meaning import Meaning, guess_disease, merged
+from core.cohorts.picture_format import PictureFormat, are_photographs
 from pages.components.text import plain, quiet
 
 
@@ -19,7 +20,9 @@ class ClassChoices:
     disease: list[str]
 
 
-def classes_form(counts: Mapping[str, int], task: str, now: Meaning | None = None) -> ClassChoices:
+def classes_form(
+    counts: Mapping[str, int], form: PictureFormat | None, now: Meaning | None = None
+) -> ClassChoices:
     """`now` is given for a stored cohort, whose choices are then the starting point."""
     key, classes = f"classes_{hash((tuple(counts.items()), now))}", list(counts)
     with st.expander("Rename or merge classes"):
@@ -32,7 +35,11 @@ def classes_form(counts: Mapping[str, int], task: str, now: Meaning | None = Non
     for name, count in zip(names, counts.values(), strict=True):
         sizes[name] += count
     key, options = f"{key}_{hash(tuple(names))}", list(sizes)
-    guess = {names[index] for index in now.disease} if now else guess_disease(sizes, task)
+    guess = (
+        {names[index] for index in now.disease}
+        if now
+        else guess_disease(sizes, are_photographs(form))
+    )
     disease = st.multiselect(
         "Which class means disease?",
         options,

@@ -8,7 +8,7 @@ import streamlit as st
 
 from core.cohorts.meaning import merged
 from core.workspace.names import first_free
-from pages.components.classes_form import classes_form
+from pages.components.classes_form import ClassChoices, classes_form
 from pages.components.cohort_summary import class_galleries, counts_sentence, problems_list
 from pages.components.columns_form import choose_columns
 from pages.components.file_input import file_input
@@ -18,11 +18,23 @@ from workflows.cohort_import import guess_task, save_cohort
 from workflows.cohorts import cohort_names
 from workflows.demo import add_synthetic_cohort
 from workflows.drafts import Draft
+from workflows.follow_up import scan_tracks
+from workflows.growth_import import (
+    GrowthDraft,
+    draft_from_followed_lesions,
+    draft_from_measurements,
+)
+from workflows.incoming import Incoming
 from workflows.lesion_import import LesionSource, draft_from_labelled_lesions
+from workflows.liver_demo import add_liver_cohort
 from workflows.outlining import labels_in_use
 from workflows.picture_import import PictureSource, draft_from_folders, draft_from_pictures
 
-_TASKS = {"lesion": "An outlined lesion", "image": "A whole picture"}
+_TASKS = {
+    "lesion": "An outlined lesion",
+    "image": "A whole picture",
+    "growth": "A lesion over time",
+}
 
 
 def start_again() -> None:
@@ -40,7 +52,10 @@ def import_steps() -> None:
 
 
 def _take_files() -> None:
-    lead("Add a cohort: a table of patients and labels with their scans and masks, or pictures.")
+    lead(
+        "Add a cohort: a table of patients and labels with their scans and masks, pictures, or "
+        "diameters over time."
+    )
     quiet(
         "The table is CSV or Excel, one row a lesion. It can name each scan and mask, or name "
         "only patients: Candor then finds their files by id. Pictures come in one folder a class, "
@@ -58,13 +73,20 @@ def _take_files() -> None:
             icon=":material/label:",
             disabled=not labels_in_use(),
         )
+        use_followed = st.button(
+            "Use the lesions followed on scans",
+            icon=":material/timeline:",
+            disabled=not scan_tracks(),
+        )
         generate = st.button("Generate a synthetic cohort", icon=":material/science:")
+        generate_liver = st.button("Generate a synthetic liver cohort", icon=":material/science:")
     with progress_shown() as progress:
-        if use_labelled:
-            st.session_state["draft"] = draft_from_labelled_lesions(progress)
+        if use_labelled or use_followed:
+            read = draft_from_labelled_lesions if use_labelled else draft_from_followed_lesions
+            st.session_state["draft"] = read(progress)
             st.rerun()
-        if generate:
-            _finish(add_synthetic_cohort(progress))
+        if generate or generate_liver:
+            _finish((add_synthetic_cohort if generate else add_liver_cohort)(progress))
 
 
 def _confirm_labels() -> None:
@@ -72,11 +94,28 @@ def _confirm_labels() -> None:
     (incoming, guessed), sources = state["incoming"], state["sources"]
     lead("Check what Candor guessed, then read the cases.")
     task = st.radio("A case is", _TASKS, list(_TASKS).index(guessed), _TASKS.get, horizontal=True)
-    if task not in sources:
-        sources[task] = LesionSource(incoming) if task == "lesion" else PictureSource(incoming)
-    if draft := (confirm_lesions if task == "lesion" else _confirm_pictures)(sources[task]):
+    if task == "growth":
+        draft = _confirm_measurements(incoming)
+    else:
+        if task not in sources:
+            sources[task] = (LesionSource if task == "lesion" else PictureSource)(incoming)
+        draft = (confirm_lesions if task == "lesion" else _confirm_pictures)(sources[task])
+    if draft:
         state["draft"] = draft
         st.rerun()
+
+
+def _confirm_measurements(incoming: Incoming) -> Draft | None:
+    quiet(
+        "The table needs patient, lesion, date (or day) and diameter_mm, or scan and mask in place "
+        "of the diameter; or give SDTM TU and TR. Candor makes the labels from the next date."
+    )
+    orders = {None: "Tell from the table", "dmy": "Day first", "mdy": "Month first"}
+    order = st.radio("Dates such as 01/02/2024", orders, format_func=orders.get, horizontal=True)
+    if not st.button("Read the cases", type="primary"):
+        return None
+    with progress_shown() as progress:
+        return draft_from_measurements(incoming, order, progress)
 
 
 def _confirm_pictures(source: PictureSource) -> Draft | None:
@@ -104,13 +143,15 @@ def _review(draft: Draft) -> None:
             icon=":material/arrow_back:",
             on_click=lambda: st.session_state.pop("draft"),
         )
-    if not labels:
+    if not labels and not (isinstance(draft, GrowthDraft) and draft.tracks):
         lead("No case could be read.")
-        problems_list(draft.problems)
+        problems_list(draft.problems + draft.gaps)
         return
     summary, form = st.columns([7, 3], gap="large")
     with form:
-        chosen = classes_form(dict(sorted(Counter(labels).items())), draft.task)
+        chosen, fixed = ClassChoices({}, [], []), draft.fixed_meaning
+        if not fixed:
+            chosen = classes_form(dict(sorted(Counter(labels).items())), draft.picture_format)
         name = st.text_input("Name of the cohort", first_free("My cohort", set(cohort_names())))
         purpose = st.text_input(
             "What is a model of it for?", placeholder="Lung nodules on chest CT"
@@ -129,8 +170,11 @@ def _review(draft: Draft) -> None:
     with summary:
         labels = merged(labels, chosen.merge)
         mark_synthetic(draft.synthetic, "cohort")
-        lead(counts_sentence(draft.size, labels, chosen.disease))
-        class_galleries(labels, chosen.disease, draft.example, draft.problems)
+        disease = [fixed.disease_name] if fixed else chosen.disease
+        lead(counts_sentence(draft.size, labels, disease))
+        for note in draft.notes:
+            quiet(note.fact)
+        class_galleries(labels, disease, draft.example, draft.problems + draft.gaps)
 
 
 def _finish(name: str) -> None:

@@ -16,8 +16,12 @@ EXAMPLES_A_CLASS, MAX_CLASSES_SHOWN = 6, 12
 def counts_sentence(size: str, labels: list[str], disease: list[str]) -> str:
     if not (diseased := sum(label in disease for label in labels)):
         return f"{size}."
-    name = disease[0] if len(disease) == 1 else "diseased"
-    return f"{size}; {diseased:,} ({diseased / len(labels):.0%}) are {name}."
+    verb = (
+        "grew"
+        if disease == ["growth"]
+        else f"are {disease[0] if len(disease) == 1 else 'diseased'}"
+    )
+    return f"{size}; {diseased:,} ({diseased / len(labels):.0%}) {verb}."
 
 
 def class_galleries(
@@ -30,14 +34,18 @@ def class_galleries(
     counts, rows = Counter(labels), defaultdict(list)
     for row, label in enumerate(labels):
         rows[label].append(row)
-    say(cohort_support_sentence(len(labels), sum(counts[name] for name in disease)))
+    say(
+        cohort_support_sentence(
+            len(labels), sum(counts[name] for name in disease) if disease else None
+        )
+    )
     problems_list(left_out)
     for name in sorted(counts, key=lambda name: (name not in disease, name))[:MAX_CLASSES_SHOWN]:
         st.markdown(
             f"**{plain(name)}**: {counts[name]:,} cases" + ", means disease" * (name in disease)
         )
         spread = rows[name][:: max(1, counts[name] // EXAMPLES_A_CLASS)]
-        gallery(map(example, spread[:EXAMPLES_A_CLASS]))
+        gallery(found for found in map(example, spread[:EXAMPLES_A_CLASS]) if found[0])
     if len(counts) > MAX_CLASSES_SHOWN:
         quiet(f"And {len(counts) - MAX_CLASSES_SHOWN} more classes.")
 

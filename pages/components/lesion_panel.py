@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from datetime import date
+
 import streamlit as st
 
 from core.imaging.mask_reading import find_masks
 from pages.components.file_input import file_input
 from pages.components.text import errors_shown, plain, quiet
 from pages.components.viewer import desk_of, selected_lesion
-from workflows import outlining, scans
+from workflows import linking, outlining, scans
 from workflows.scans import OpenLesion, OpenScan
 
 
@@ -41,6 +43,25 @@ def add_lesion_controls(scan: OpenScan) -> None:
         if incoming := file_input("mask", what, folders=False):
             with st.spinner("Placing the mask"):
                 desk.select(scans.add_masks(scan.id, find_masks(incoming.root))[0])
+            st.rerun()
+
+
+def place_scan_form(scan_id: int, patient: str, day: str) -> None:
+    with errors_shown():
+        whose = st.text_input(
+            "Patient", patient, key=f"whose_{scan_id}", help="Scans with one id are one patient's."
+        )
+        when = st.date_input(
+            "Date",
+            day or None,
+            date(1970, 1, 2),
+            date(2199, 1, 1),
+            key=f"when_{scan_id}",
+            format="YYYY-MM-DD",
+        )
+        if st.button("Save", disabled=not when, key=f"place_{scan_id}") and when:
+            linking.place_scan(scan_id, whose, when)
+            st.session_state["subject"] = " ".join(whose.split())
             st.rerun()
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from core.methods import PRESETS, Settings, default_network, recipe_for
+from core.methods import PRESETS, Settings, recipe_for
 from core.recipe import CHOICES, RANGES, Recipe
 from pages.components.text import errors_shown, plain, progress_shown, quiet
 from workflows.cohorts import CohortInfo
@@ -16,6 +16,7 @@ from workflows.incoming import Incoming
 NETWORK_NAMES = {
     "lesion-cnn": "Small CNN",
     "cifar-cnn": "CIFAR network",
+    "history-mlp": "Small network of the diameters",
     "resnet34": "ResNet-34",
     "resnet50": "ResNet-50",
 }
@@ -52,14 +53,16 @@ def choose_split(cohort: CohortInfo) -> str:
 
 def recipe_settings(cohort: CohortInfo, method: str | None, split: str) -> Settings:
     """Without a `method`, only the settings that suit every method are offered."""
-    columns, networks = st.columns(3), list(NETWORK_NAMES)
+    columns, usual = st.columns(3), recipe_for("baseline", cohort.kind)
+    networks = [name for name in NETWORK_NAMES if (name != "history-mlp") == usual.sees_images]
     network = columns[0].selectbox(
         "Network",
         networks,
-        networks.index(default_network(cohort.picture_format)),
+        networks.index(usual.network),
         NETWORK_NAMES.__getitem__,
     )
-    starts = ["imagenet"] * network.startswith("resnet") + ["none", "autoencoder"]
+    first = recipe_for("baseline", cohort.kind, network=network).pretraining
+    starts = list(dict.fromkeys([first, "none", *["autoencoder"] * usual.sees_images]))
     settings: Settings = {
         "split": split,
         "network": network,
@@ -70,7 +73,7 @@ def recipe_settings(cohort: CohortInfo, method: str | None, split: str) -> Setti
             help="\n\n".join(f"{name}: {preset.about}" for name, preset in PRESETS.items()),
         ),
     }
-    default = recipe_for(method or "baseline", cohort.picture_format, **settings)
+    default = recipe_for(method or "baseline", cohort.kind, **settings)
     names = [name for name in _LABELS if _applies(name, default)]
     for place, name in enumerate(names):
         if place % 4 == 0:

@@ -43,19 +43,30 @@ class Desk:
         self.selected, self.focus = lesion_id, self.focus + 1
 
 
+@dataclass(frozen=True)
+class Link:
+    """For a date on Follow-up. `to_other` is 3 x 4, and gives a voxel's index in the other date."""
+
+    title: str
+    to_other: list[list[float]] | None = None
+
+
 def desk_of(scan_id: int) -> Desk:
     desk: Desk = st.session_state.setdefault(f"desk_{scan_id}", Desk())
     return desk
 
 
-def save_strokes() -> None:
-    """Call before the scan is read, so that the screen shows what was just drawn."""
-    sent = (st.session_state.get("viewer") or {}).get("strokes")
+def save_strokes(key: str = "viewer") -> bool:
+    """Call before the scan is read, so that the screen shows what was just drawn.
+
+    Returns whether anything may have changed.
+    """
+    sent = (st.session_state.get(key) or {}).get("strokes")
     if not sent:
-        return
+        return False
     desk = desk_of(sent["scan"])
     if sent["desk"] != desk.token:  # After a restart, the browser sends its last strokes again.
-        return
+        return False
     with desk.lock:
         for stroke in sent["pending"]:
             if stroke["number"] > desk.applied.get(sent["canvas"], 0):
@@ -67,6 +78,7 @@ def save_strokes() -> None:
                 except InputError as error:
                     desk.message = str(error)
                 desk.applied[sent["canvas"]] = stroke["number"]
+    return True
 
 
 def selected_lesion(scan: OpenScan) -> OpenLesion | None:
@@ -76,15 +88,16 @@ def selected_lesion(scan: OpenScan) -> OpenLesion | None:
     return by_id.get(desk.selected or 0)
 
 
-def viewer(scan: OpenScan) -> None:
+def viewer(scan: OpenScan, key: str = "viewer", link: Link | None = None) -> None:
     grid, desk, scan_id = scan.volume.grid, desk_of(scan.id), scan.id
 
     def voxels(first: int, count: int) -> bytes:
         return scans.scan_volume(scan_id).hu[first : first + count].tobytes()
 
-    selected = selected_lesion(scan)
+    # Beside another date, no selection means that the lesion in hand is not outlined here.
+    selected = None if link and link.to_other and not desk.selected else selected_lesion(scan)
     start = selected.mask.corner[0] if selected and selected.measurement else grid.size[2] // 2
-    data = {
+    data: dict[str, Any] = {
         "scan": scan.id,
         "voxelsUrl": offer(desk.token, voxels),
         "size": grid.size,
@@ -101,8 +114,9 @@ def viewer(scan: OpenScan) -> None:
         "applied": desk.applied,
         "desk": desk.token,
         "message": desk.message,
+        "link": link and {"side": key, "title": link.title, "toOther": link.to_other},
     }
-    _component()(key="viewer", data=data, on_strokes_change=lambda: None)
+    _component()(key=key, data=data, on_strokes_change=lambda: None, on_match_change=lambda: None)
 
 
 @cache

@@ -115,5 +115,6 @@ function labels(pane, view) {
   write(context, `${pane.name} ${pane.depth + 1}/${view.size[pane.axis]}`, 5, height - 6);
   if (!pane.isMain) return;
   write(context, `W ${Math.round(view.width)}  L ${Math.round(view.level)}`, width - 5, height - 6, "right");
+  if (view.title) write(context, view.title, 5, 14);
   if (view.synthetic) write(context, "SYNTHETIC", width - 5, 14, "right", "#c9a0ff");
 }

@@ -36,8 +36,11 @@ export class View {
     this.desk = data.desk;
     this.pending = this.pending.filter(({ number }) => number > (data.applied[this.#canvasId] ?? 0));
     const lesion = this.lesions.find(({ id }) => id === data.selected);
-    if (lesion && data.focus !== this.focus) this.#jumpTo(lesion);
+    const jumps = Boolean(lesion) && data.focus !== this.focus;
+    if (jumps) this.#jumpTo(lesion);
     this.focus = data.focus;
+    this.title = data.link?.title;
+    return jumps;
   }
 
   // Every unconfirmed stroke is sent again, so none is lost when two reruns merge.

@@ -1,6 +1,7 @@
 // Builds the viewer once for a scan, and hands it whatever Python sends afterwards.
 
 import { SHORTCUTS, TOOLS, command, listen, onKey } from "./input.js";
+import { Link } from "./link.js";
 import { drawOverlays } from "./overlays.js";
 import { Pane } from "./pane.js";
 import { View } from "./view.js";
@@ -22,6 +23,7 @@ function element(tag, properties, ...children) {
 class Viewer {
   constructor(parent, data) {
     const view = (this.view = new View(data));
+    this.link = data.link && new Link(this, data.link.side);
     this.panes = [2, 1, 0].map((axis) => new Pane(axis, view));
     this.status = element("span", { className: "status", role: "status" });
     this.readout = element("span", { className: "readout" });
@@ -29,15 +31,15 @@ class Viewer {
     this.help = element("table", { className: "help", hidden: true }, ...rows);
     this.root = element(
       "div",
-      { className: "viewer", tabIndex: 0, ariaLabel: "CT viewer" },
+      { className: `viewer ${data.link ? `dated ${data.link.side}` : ""}`, tabIndex: 0, ariaLabel: "CT viewer" },
       this.#toolbar(),
       element("div", { className: "panes" }, ...this.panes.map((pane) => pane.canvas), this.help),
       element("div", { className: "footer" }, this.status, this.readout),
     );
     this.root.view = view;
     parent.append(this.root);
-    for (const pane of this.panes) listen(pane, view, () => this.redraw());
-    this.root.onkeydown = (event) => (onKey(view, event), this.redraw());
+    for (const pane of this.panes) listen(pane, view, () => this.changed());
+    this.root.onkeydown = (event) => (onKey(view, event), this.changed());
     this.root.onpointerenter = () => {
       if (!document.activeElement.matches("input, textarea")) this.root.focus({ preventScroll: true });
     };
@@ -46,7 +48,8 @@ class Viewer {
 
   receive(data, setStateValue) {
     const { view } = this;
-    view.receive(data, setStateValue);
+    const hasJumped = view.receive(data, setStateValue);
+    this.link?.receive(data.link, hasJumped);
     this.loading ??= view.voxels
       .load({
         url: data.voxelsUrl,
@@ -59,6 +62,12 @@ class Viewer {
         this.loading = null;
         this.redraw();
       });
+    this.redraw();
+  }
+
+  // After anything the user does, which the other date follows.
+  changed() {
+    this.link?.lead();
     this.redraw();
   }
 
@@ -75,7 +84,7 @@ class Viewer {
       pane.isMain = pane.axis === view.mainAxis;
       pane.canvas.classList.toggle("main", pane.isMain);
     }
-    for (const pane of this.panes) {
+    for (const pane of this.panes.filter(({ canvas }) => canvas.clientWidth)) {
       pane.drawSlice();
       drawOverlays(pane, view);
     }
@@ -106,7 +115,7 @@ class Viewer {
     const act = (change) => () => {
       change();
       this.root.focus({ preventScroll: true });
-      this.redraw();
+      this.changed();
     };
     const named = [
       ...Object.entries(TOOLS).map(([name, { label, key, hint }]) => [name, label, `${hint} (${key.toUpperCase()})`]),
@@ -129,6 +138,6 @@ class Viewer {
     this.size = element("input", { type: "range", min: 0.5, max: 25, step: 0.5, ariaLabel: "Brush radius" });
     this.size.oninput = () => (view.resizeBrush(Number(this.size.value)), this.redraw());
     const buttons = this.buttons.map(([, button]) => button);
-    return element("div", { className: "toolbar" }, this.presets, ...buttons, this.size);
+    return element("div", { className: "toolbar" }, this.presets, ...buttons, this.size, ...(this.link?.buttons ?? []));
   }
 }

@@ -1,0 +1,106 @@
+"""A lesion followed over time, whether on scans or in a table."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+TARGET, NON_TARGET, NEW = ROLES = ("target", "non-target", "new")
+MEASURED, GONE, TOO_SMALL, NOT_EVALUABLE = "measured", "gone", "too small", "not evaluable"
+PRESENT, PROGRESSED, EQUIVOCAL = "present", "unequivocal progression", "equivocal"
+PROPOSED = "proposed"
+"""Candor's own guess, which counts for nothing until the user confirms it."""
+TOO_SMALL_MM = 5.0
+VISIT_SPAN_DAYS = 14
+"""One visit's scans of different regions may lie this far apart."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A lesion on one date. `day` orders the dates; `date` is how it is written."""
+
+    day: float
+    date: str
+    state: str
+    long_mm: float | None = None
+    short_mm: float | None = None
+    volume_ml: float | None = None
+    scan_id: int | None = None
+    lesion_id: int | None = None
+    revision: int | None = None
+
+
+@dataclass
+class Track:
+    """`readings` are in order of day, one a day."""
+
+    patient: str
+    name: str
+    role: str = TARGET
+    organ: str = ""
+    is_node: bool = False
+    reader: str = ""
+    readings: list[Reading] = field(default_factory=list)
+    id: int | None = None
+
+    def size_mm(self, reading: Reading | None) -> float | None:
+        """As RECIST counts it: a node by its short axis. None where it was not measured."""
+        if reading is None or reading.state in (NOT_EVALUABLE, PROPOSED):
+            return None
+        if reading.state in (GONE, TOO_SMALL):
+            return 0.0 if reading.state == GONE else TOO_SMALL_MM
+        return reading.short_mm if self.is_node else reading.long_mm
+
+    @property
+    def sized(self) -> list[tuple[Reading, float]]:
+        sizes = ((reading, self.size_mm(reading)) for reading in self.readings)
+        return [(reading, size_mm) for reading, size_mm in sizes if size_mm is not None]
+
+    @property
+    def doubling_days(self) -> float | None:
+        """Of its volume between the last two measurements; negative for a halving time.
+
+        Without volumes, a volume is taken to go with the cube of the diameter.
+        """
+        last = [(r, size_mm) for r, size_mm in self.sized if r.state == MEASURED and size_mm][-2:]
+        if len(last) < 2:
+            return None
+        (before, before_mm), (now, now_mm) = last
+        ratio = (now_mm / before_mm) ** 3
+        if before.volume_ml and now.volume_ml:
+            ratio = now.volume_ml / before.volume_ml
+        return (now.day - before.day) / math.log2(ratio) if ratio != 1 else None
+
+
+Visit = dict[int, Reading]
+"""By each track's place in its list."""
+
+
+def visits_of(tracks: Sequence[Track]) -> list[Visit]:
+    """Dates close together are one visit, as long as no lesion is read on both."""
+    by_day: dict[float, Visit] = defaultdict(dict)
+    for place, track in enumerate(tracks):
+        for reading in track.readings:
+            by_day[reading.day][place] = reading
+    visits: list[Visit] = []
+    began = -math.inf
+    for day in sorted(by_day):
+        if day - began > VISIT_SPAN_DAYS or by_day[day].keys() & visits[-1].keys():
+            visits.append({})
+            began = day
+        visits[-1] |= by_day[day]
+    return visits
+
+
+def by_patient_and_reader(tracks: Iterable[Track]) -> dict[tuple[str, str], list[Track]]:
+    grouped = defaultdict(list)
+    for track in tracks:
+        grouped[track.patient, track.reader].append(track)
+    return grouped
+
+
+def micrometres(mm: float) -> int:
+    """Thresholds are compared in whole numbers: 12 / 10 - 1 >= 0.2 is false in floating point."""
+    return round(1000 * mm)

@@ -1,0 +1,53 @@
+"""A growth model's answer for one lesion, in words."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from core.bundle import Model
+from core.calibration.flags import UNFAMILIAR
+from core.calibration.risk_groups import RiskGroup, risk_groups
+from core.cohorts.growth_case import CLASSES
+from core.reporting.answers import Answer
+from core.reporting.sentences import interval, percent
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """`as_of` is the date of the last measurement that it used. `risk_group` counts from 1."""
+
+    answer: Answer
+    as_of: str
+    headline: str
+    risk_group: int | None
+    risk: str
+
+
+def forecast(model: Model, answer: Answer, as_of: str) -> Forecast:
+    if answer.flag == UNFAMILIAR:
+        return Forecast(
+            answer, as_of, "No forecast: this is unlike the lesions it learned from", None, ""
+        )
+    chance, groups = answer.probabilities[CLASSES[1]], risk_groups(model.predictions)
+    place = sum(group.up_to < chance for group in groups[:-1])
+    observed = groups[place].observed
+    return Forecast(
+        answer,
+        as_of,
+        f"{percent(chance)} chance of growing by 20% or more by the next scan",
+        place + 1,
+        f"Risk group {place + 1} of {len(groups)}: {observed.value:.0%} of such held-out lesions "
+        f"grew ({interval('rate', observed)}).",
+    )
+
+
+def risk_rows(groups: list[RiskGroup]) -> list[dict[str, str]]:
+    return [
+        {
+            "Risk group": f"{number}, up to {group.up_to:.0%}",
+            "Cases": f"{group.cases:,}",
+            "It stated": f"{group.stated:.1%}",
+            "Grew": f"{group.observed.value:.1%} ({interval('rate', group.observed)})",
+        }
+        for number, group in enumerate(groups, start=1)
+    ]

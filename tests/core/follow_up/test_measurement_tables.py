@@ -1,0 +1,178 @@
+import re
+from datetime import date, datetime
+
+import numpy as np
+import openpyxl
+import pytest
+
+from core.cohorts.growth_case import examples_of, growth_case
+from core.errors import InputError
+from core.follow_up.cells import read_date
+from core.follow_up.lines import gather
+from core.follow_up.measurement_tables import as_table, find_measurement_tables, read_lines
+from core.follow_up.tracks import Reading, Track
+
+CLEAN = """patient,lesion,date,diameter_mm
+P1,L1,2024-01-05,20.5
+P1,L1,2024-03-14,too small
+P1,L2,2024-03-14,8
+P2,L1,2024-02-01,31
+P2,L1,2024-04-02,0
+"""
+
+
+def read(tmp_path, text, order=None):
+    (path := tmp_path / "table.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return gather(read_lines(find_measurement_tables(path), order)[0])
+
+
+def with_dates(spelling):
+    return re.sub(r"2024-\d\d-\d\d", lambda m: f'"{date.fromisoformat(m[0]):{spelling}}"', CLEAN)
+
+
+def test_the_clean_table(tmp_path):
+    first, new, gone = read(tmp_path, CLEAN).tracks
+    assert [mm for _, mm in first.sized] == [20.5, 5]
+    assert (first.role, new.role, gone.readings[1].state) == ("target", "new", "gone")
+    assert first.readings[1].day - first.readings[0].day == 69
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *map(with_dates, ("%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d %b %Y", "%B %d, %Y", "%Y%m%d")),
+        *map(with_dates, ("%d-%b-%y", "%Y/%m/%d", "%Y-%m-%dT10:30:00Z", "%d%b%Y")),
+        "Trial 7\n\n"
+        + CLEAN.replace(",", ";").replace("20.5", "20,5").replace("\nP2", "\n;;;\nP2"),
+        CLEAN.replace(
+            "patient,lesion,date,diameter_mm", "Subject ID,Lesion No.,Scan date,Size (mm)"
+        ),
+        CLEAN.replace("_mm", " (cm)")
+        .replace("20.5", "2.05")
+        .replace(",8", ",8 mm")
+        .replace("31", "3.1"),
+        CLEAN.replace("too small", "<5") + "p2,l1,2024-02-01,31.0\n",
+    ],
+)
+def test_a_table_as_people_save_it_gives_the_clean_result(tmp_path, text):
+    assert read(tmp_path, text).tracks == read(tmp_path, CLEAN).tracks
+
+
+def test_an_ambiguous_date_is_asked_about(tmp_path):
+    text = "patient,date,diameter\nP,01/02/2024,20\nP,03/04/2024,25\n"
+    with pytest.raises(InputError, match="01/02/2024 have the day or the month first"):
+        read(tmp_path, text)
+    assert [read(tmp_path, text, o).tracks[0].readings[0].date for o in ("dmy", "mdy")] == [
+        "2024-02-01",
+        "2024-01-02",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("cell", "written"),
+    [("2014-02", "2014-02"), ("Feb 2014", "2014-02"), ("2014", "2014"), ("45296", "2024-01-05")],
+)
+def test_partial_dates_and_spreadsheet_serials(cell, written):
+    assert read_date(cell, day_first=True)[1] == written
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("P3,L1,2024-02-30,5", "not a date"),
+        ("P3,L1,March,5", "no likely year"),
+        ("P3,L1,42,5", "not a date"),
+        ("P3,L1,2024-02-03,-4", "not a diameter"),
+        ("P3,L1,2024-02-03,4000", "unit"),
+        (",L1,2024-02-03,4", "no patient"),
+        ("3.65702E+18,L1,2024-02-03,4", "rounded its patient id"),
+    ],
+)
+def test_a_bad_row_is_named(tmp_path, row, cause):
+    (problem,) = read(tmp_path, CLEAN + row).problems
+    assert "row 7" in problem and cause in problem
+
+
+def test_several_lesions_without_a_lesion_column_are_refused(tmp_path):
+    rows = [f"P{p},{day},{10 + size}" for p in range(3) for day in (0, 50) for size in range(2)]
+    with pytest.raises(InputError, match="Add a lesion column"):
+        read(tmp_path, "\n".join(["patient,day,diameter_mm", *rows]))
+
+
+def test_sheets_of_visits_are_the_same_patients(tmp_path):
+    book = openpyxl.Workbook()
+    for month, patients in ((1, "ABCDE"), (4, "A")):
+        (sheet := book.create_sheet()).append(["Patient", "Date", "Diameter"])
+        for patient in patients:
+            sheet.append([patient, datetime(2024, month, 9), 10 * month])
+    book.save(tmp_path / "t.xlsx")
+    tracks = gather(read_lines(find_measurement_tables(tmp_path / "t.xlsx"))[0]).tracks
+    assert [len(track.readings) for track in tracks] == [2, 1, 1, 1, 1]
+
+
+def test_an_export_reads_back_the_same(tmp_path):
+    text = """patient,lesion,type,organ,reader,date,diameter_mm,short_axis_mm
+-8205589053588082688,=1+1,Target,Lymph node,R1,2024-01,30,18
+-8205589053588082688,=1+1,Target,Lymph node,R1,2024-03-02,NE,
+-8205589053588082688,NT,Non-target,Bone,R1,2024-01,present,
+-8205589053588082688,NT,Non-target,Bone,R1,2024-03-02,unequivocal progression,
+"""
+    tracks = read(tmp_path, text).tracks
+    assert [mm for _, mm in tracks[0].sized] == [18]
+    assert b",'=1+1," in as_table(tracks)
+    assert read(tmp_path, as_table(tracks)).tracks == tracks
+
+
+def test_the_trial_workbook_has_every_row_accounted_for(data):
+    lines, notes = read_lines(find_measurement_tables(data / "tables/lesion-diameters.xlsx"))
+    read = gather(lines)
+    sheets = openpyxl.load_workbook(data / "tables/lesion-diameters.xlsx", read_only=True)
+    rows = [row for sheet in sheets for row in list(sheet.values)[1:] if row[0]]
+    assert (read.counts.total(), read.problems, len(read.tracks)) == (len(rows), [], 1472)
+    assert {t.patient.split()[0] for t in read.tracks} == {str(int(row[0])) for row in rows}
+    assert notes[0].startswith("9 ids")
+    grew = [example.has_grown for track in read.tracks for example in examples_of(track)]
+    assert (len(grew), np.mean(grew)) == (
+        pytest.approx(5200, abs=100),
+        pytest.approx(0.1, abs=0.01),
+    )
+
+
+def sized(*sizes):
+    states = [size if isinstance(size, str) else "measured" for size in sizes]
+    readings = [
+        Reading(50 * n, "", state, size)
+        for n, (state, size) in enumerate(zip(states, sizes, strict=True))
+    ]
+    return Track("P", "L", readings=readings)
+
+
+def test_growth_is_twenty_percent_exactly():
+    labels = [
+        e.has_grown for e in examples_of(sized(9, 10, 12, 14.39, 4, "too small", "gone", 9, 20))
+    ]
+    assert labels == [True, False, False, False, False, True]
+    (example,) = examples_of(sized(10, 10, "not evaluable", 15))
+    assert (example.has_grown, example.days_to_next) == (True, 100)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_later_measurement_never_changes_an_earlier_case(seed):
+    random = np.random.default_rng(seed)
+    sizes = random.uniform(5, 50, 8).round(1).tolist()
+    changed = sized(*sizes[:4], *random.uniform(5, 50, 5).round(1).tolist())
+    changed.readings[4:] = [
+        Reading(r.day + 33, "", r.state, r.long_mm) for r in changed.readings[4:]
+    ]
+    first, second = (
+        [growth_case(e.history) for e in examples_of(t)] for t in (sized(*sizes), changed)
+    )
+    for one, other in zip(first[:3], second[:3], strict=True):
+        np.testing.assert_equal(vars(one), vars(other))
+    assert not np.array_equal(first[3].measurements, second[3].measurements)
+
+
+def test_doubling_time():
+    assert sized(10, 10, 10 * 2 ** (1 / 3)).doubling_days == pytest.approx(50)
+    assert sized(20, 10).doubling_days == pytest.approx(-50 / 3)
+    assert sized(10, 10).doubling_days is sized(10, "too small").doubling_days is None

@@ -1,0 +1,152 @@
+"""Looking at a patient's lesions over time, and at a cohort's responses."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, select
+from sqlalchemy.orm import Session
+
+from core.errors import InputError
+from core.follow_up.measured import measured
+from core.follow_up.recist import VisitResponse, responses
+from core.follow_up.tracks import MEASURED, NOT_EVALUABLE, Reading, Track, by_patient_and_reader
+from core.imaging.pictures import lesion_picture
+from core.workspace.home import open_workspace
+from core.workspace.lesions import current_mask
+from core.workspace.scans import load_volume
+from core.workspace.schema import Case, Cohort, Lesion, Patient, Scan, StoredReading, StoredTrack
+from core.workspace.tracks import load_tracks, mask_of
+from workflows.cohorts import meaning_of, newest_version
+from workflows.scans import scan_volume
+
+ON_SCANS = StoredTrack.cohort_id.is_(None)
+
+
+@dataclass(frozen=True, order=True)
+class Subject:
+    """One patient as one reader measured them: in a cohort's table or, without one, on scans."""
+
+    cohort: str
+    patient: str
+    reader: str
+
+    def __str__(self) -> str:
+        return " · ".join(filter(None, (self.patient, self.reader, self.cohort)))
+
+
+@dataclass(frozen=True)
+class DatedScan:
+    id: int
+    date: str
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class FollowUp:
+    """`scans` are in order of date, any without one first. A table's patient has none."""
+
+    subject: Subject
+    scans: list[DatedScan]
+    tracks: list[Track]
+    responses: list[VisitResponse]
+    is_synthetic: bool
+
+
+def subjects() -> list[Subject]:
+    """Those with scans first, the newest scan's patient at the top."""
+    tracked = select(Cohort.name, Patient.name, StoredTrack.reader).select_from(StoredTrack)
+    with open_workspace().reading() as session:
+        scanned = select(Patient.name).join(Scan).where(Scan.kept).order_by(Scan.id.desc())
+        own = [Subject("", name, "") for name in dict.fromkeys(session.scalars(scanned))]
+        rows = session.execute(tracked.join(Patient).join(Cohort).distinct())
+        return own + sorted(Subject(*row) for row in rows)
+
+
+def follow_up(subject: Subject) -> FollowUp:
+    whose = Patient.name == subject.patient
+    with open_workspace().reading() as session:
+        if subject.cohort:
+            version = newest_version(session, subject.cohort)
+            in_cohort = StoredTrack.cohort_id == version.cohort_id
+            tracks = load_tracks(session, whose, in_cohort, StoredTrack.reader == subject.reader)
+            return FollowUp(subject, [], tracks, responses(tracks), meaning_of(version).synthetic)
+        query = select(Scan).join(Patient).where(whose, Scan.kept).order_by(Scan.date, Scan.id)
+        scans = session.scalars(query).all()
+    tracks, dated = scan_tracks(whose), [DatedScan(s.id, s.date, s.name) for s in scans]
+    return FollowUp(subject, dated, tracks, responses(tracks), all(s.synthetic for s in scans))
+
+
+def scan_tracks(*conditions: ColumnElement[bool]) -> list[Track]:
+    """Those followed on scans, measured again wherever an outline has since been changed."""
+    workspace = open_workspace()
+    stale = select(StoredReading, Lesion).join(Lesion).join(StoredTrack).join(Patient)
+    stale = stale.where(ON_SCANS, *conditions, StoredReading.revision != Lesion.revision)
+    with workspace.reading() as session:
+        if not session.execute(stale.limit(1)).first():
+            return load_tracks(session, ON_SCANS, *conditions)
+    with workspace.writing() as session:
+        for reading, lesion in session.execute(stale).all():
+            try:
+                take_sizes(session, reading, lesion)
+                reading.state = MEASURED if reading.state == NOT_EVALUABLE else reading.state
+            except InputError:  # It is half drawn, or erased.
+                reading.state = NOT_EVALUABLE if reading.state == MEASURED else reading.state
+                reading.long_mm = reading.short_mm = reading.volume_ml = None
+                reading.revision = lesion.revision
+        session.flush()
+        return load_tracks(session, ON_SCANS, *conditions)
+
+
+def take_sizes(session: Session, reading: StoredReading, lesion: Lesion) -> None:
+    volume, mask = load_volume(open_workspace(), lesion.scan), current_mask(session, lesion)
+    sizes = measured(Reading(reading.day, reading.date, reading.state), volume, mask)
+    reading.lesion_id, reading.revision = lesion.id, lesion.revision
+    reading.long_mm, reading.short_mm, reading.volume_ml = (
+        sizes.long_mm,
+        sizes.short_mm,
+        sizes.volume_ml,
+    )
+
+
+def thumbnails(track: Track) -> list[tuple[Reading, bytes]]:
+    """Of each date on which it was outlined, all on one scale."""
+    outlined = [reading for reading in track.readings if reading.lesion_id and reading.long_mm]
+    field_mm = 1.4 * max((reading.long_mm or 0 for reading in outlined), default=0)
+    with open_workspace().reading() as session:
+        masks = [mask_of(session, reading) for reading in outlined]
+    return [
+        (reading, lesion_picture(scan_volume(reading.scan_id or 0), mask, field_mm))
+        for reading, mask in zip(outlined, masks, strict=True)
+    ]
+
+
+def cohort_tracks(cohort_name: str) -> list[Track]:
+    """A growth cohort's own tracks and those it took cases from; without a name, all on scans."""
+    if not cohort_name:
+        return scan_tracks()
+    with open_workspace().reading() as session:
+        if (version := newest_version(session, cohort_name)).cohort.task != "growth":
+            raise InputError(f"{cohort_name} is not a growth cohort, so it has no measurements.")
+        own = load_tracks(session, StoredTrack.cohort_id == version.cohort_id)
+    lending = StoredTrack.patient_id.in_(select(Case.patient_id).filter_by(version_id=version.id))
+    patients = {track.patient for track in own}
+    return own + [track for track in scan_tracks(lending) if track.patient not in patients]
+
+
+def courses(tracks: list[Track], reader: str | None = None) -> list[list[VisitResponse]]:
+    grouped = by_patient_and_reader(tracks).items()
+    return [responses(own) for (_, by), own in grouped if reader in (None, by)]
+
+
+def any_synthetic(tracks: list[Track]) -> bool:
+    with open_workspace().reading() as session:
+        synthetic = set(session.scalars(select(Scan.id).where(Scan.synthetic)))
+    return any(reading.scan_id in synthetic for track in tracks for reading in track.readings)
+
+
+def growth_cohort_names() -> list[str]:
+    with open_workspace().reading() as session:
+        return list(
+            session.scalars(select(Cohort.name).filter_by(task="growth").order_by(Cohort.id.desc()))
+        )

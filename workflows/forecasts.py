@@ -1,0 +1,138 @@
+"""Asking a growth model about followed lesions, a table's, or those of two scans."""
+
+from __future__ import annotations
+
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+
+from core.bundle import Model
+from core.cohorts.cases import Cases
+from core.cohorts.growth_case import LIVER_GREY_AT_HU, can_forecast, growth_case
+from core.cohorts.lesion_case import lesion_case
+from core.errors import InputError
+from core.follow_up.alignment import align, align_near
+from core.follow_up.measured import measured
+from core.follow_up.tracks import PROPOSED, Reading, Track
+from core.imaging.mask import Mask
+from core.imaging.measuring import measure
+from core.imaging.volume import Volume
+from core.reporting.forecasts import Forecast, forecast
+from core.workspace.home import open_workspace
+from core.workspace.tracks import mask_of
+from workflows.growth_import import GrowthDraft, key_of
+from workflows.predictions import predict_cases, refuse_other_task
+from workflows.scan_files import load_lesions, load_scan
+from workflows.scans import scan_volume
+
+MATCH_SLACK_MM = 10.0
+Outcome = Forecast | str
+"""A forecast, or why there is none."""
+
+
+def forecast_tracks(
+    model: Model, tracks: list[Track], *, synthetic: bool = False, draft: GrowthDraft | None = None
+) -> list[Outcome]:
+    """Each from its last measurement. Outlines are in the `draft`, or else in the workspace."""
+
+    def image(track: Track, reading: Reading) -> Cases | None:
+        if draft:
+            outlined = draft.outlines.get(key_of(track, reading))
+            return outlined.arrays if outlined else None
+        with open_workspace().reading() as session:
+            mask = mask_of(session, reading)
+        if not mask.inside.size or not reading.scan_id:
+            return None
+        return lesion_case(scan_volume(reading.scan_id), mask, LIVER_GREY_AT_HU)
+
+    refuse_other_task(model, "growth")
+    outcomes: dict[int, Outcome] = {}
+    cases = {}
+    for place, track in enumerate(tracks):
+        if track.readings[-1].state == PROPOSED:
+            outcomes[place] = "Confirm its latest outline to get a forecast."
+        elif not can_forecast(history := track.sized):
+            outcomes[place] = (
+                "A forecast needs a lesion that was measured at baseline and is still there."
+            )
+        elif not model.card.recipe.sees_images:
+            cases[place] = growth_case(history)
+        elif (baseline := image(track, history[0][0])) and (now := image(track, history[-1][0])):
+            cases[place] = growth_case(history, (baseline, now))
+        else:
+            outcomes[place] = "This model needs the lesion's outlines at baseline and now."
+    answers = predict_cases(model, Cases.join(list(cases.values())), synthetic) if cases else []
+    for place, answer in zip(cases, answers, strict=True):
+        outcomes[place] = forecast(model, answer, tracks[place].sized[-1][0].date)
+    return [outcomes[place] for place in range(len(tracks))]
+
+
+def forecast_files(
+    model: Model,
+    prior: tuple[Path, Path, str | None],
+    current: tuple[Path, Path, str | None],
+    days: int | None,
+) -> list[tuple[str, Outcome]]:
+    """Each of `prior` and `current` is a scan, its mask, and the id of its series if need be."""
+    refuse_other_task(model, "growth")
+    volumes = [load_scan(scan, series).volume for scan, _, series in (prior, current)]
+    before, now = (
+        load_lesions(own[1], v) for own, v in zip((prior, current), volumes, strict=True)
+    )
+    gap_days, draft, tracks = _days_between(volumes[0], volumes[1], days), GrowthDraft(), []
+    pairs = _matched(
+        volumes[0], [mask for _, mask in before], volumes[1], [mask for _, mask in now]
+    )
+    for place, (name, mask) in enumerate(now):
+        tracks.append(track := Track(str(place), name))
+        dated = [(0, volumes[0], before[pairs[place]][1])] if place in pairs else []
+        for day, volume, outline in (*dated, (gap_days, volumes[1], mask)):
+            track.readings.append(measured(Reading(day, f"day {day}", ""), volume, outline))
+            draft.outline(key_of(track, track.readings[-1]), volume, outline)
+    outcomes = forecast_tracks(model, tracks, draft=draft)
+    return [
+        (track.name, outcome if place in pairs else "No lesion of the prior mask lies there.")
+        for place, (track, outcome) in enumerate(zip(tracks, outcomes, strict=True))
+    ]
+
+
+def _days_between(prior: Volume, current: Volume, days: int | None) -> int:
+    patients = {volume.dicom_tags.get("PatientID") for volume in (prior, current)} - {None, ""}
+    if len(patients) > 1:
+        raise InputError("The two scans have different patient ids. Give scans of one patient.")
+    if days is None:
+        try:
+            first, last = (date.fromisoformat(v.dicom_tags["StudyDate"]) for v in (prior, current))
+        except (KeyError, ValueError):
+            raise InputError(
+                "The scans do not state their dates. Give the --days between them."
+            ) from None
+        days = (last - first).days
+    if days <= 0:
+        raise InputError(f"The current scan is {days} days after the prior one. Check their order.")
+    return days
+
+
+def _matched(prior: Volume, before: list[Mask], current: Volume, now: list[Mask]) -> dict[int, int]:
+    """For each current lesion, the prior one in its place. One of each is taken on trust."""
+    if len(before) == len(now) == 1:
+        return {0: 0}
+    whole, was, are = (
+        align(prior, current),
+        [measure(prior, m) for m in before],
+        [measure(current, m) for m in now],
+    )
+    centres_mm = [np.array(lesion.centre_mm) for lesion in was]
+    expected_mm = [
+        align_near(prior, current, whole, centre_mm, lesion.long_axis_mm).to_later(centre_mm)
+        for centre_mm, lesion in zip(centres_mm, was, strict=True)
+    ]
+    distances_mm = cdist([lesion.centre_mm for lesion in are], expected_mm)
+    is_near = distances_mm <= np.array(
+        [[lesion.long_axis_mm / 2 + MATCH_SLACK_MM] for lesion in are]
+    )
+    rows, columns = linear_sum_assignment(np.where(is_near, distances_mm, 1e6))
+    return {int(r): int(c) for r, c in zip(rows, columns, strict=True) if is_near[r, c]}

@@ -1,0 +1,95 @@
+"""A synthetic liver cohort of the metamemory paper's size, to try follow-up and growth on."""
+
+from __future__ import annotations
+
+import secrets
+
+import numpy as np
+
+from core.cohorts.liver_phantoms import Course, course_of, crop_of, studies_of
+from core.follow_up.measured import measured
+from core.follow_up.tracks import NON_TARGET, TARGET, Reading, Track
+from core.imaging.dicom_writing import write_synthetic_study
+from core.imaging.discovery import discover
+from core.progress import Progress, silent
+from core.workspace.home import open_workspace
+from core.workspace.lesions import lesion_with_mask
+from core.workspace.names import first_free
+from core.workspace.scans import stage_scan, store_scan
+from core.workspace.schema import Patient
+from workflows import linking
+from workflows.cohort_import import save_cohort
+from workflows.cohorts import cohort_names
+from workflows.follow_up import scan_tracks
+from workflows.growth_import import GrowthDraft, key_of
+from workflows.incoming import stage_series
+
+PATIENTS, WHOLE_PATIENTS = 75, 3
+
+
+def add_liver_cohort(
+    progress: Progress = silent,
+    patients: int = PATIENTS,
+    seed: int | None = None,
+    *,
+    whole_patients: int = WHOLE_PATIENTS,
+    has_signal: bool = True,
+) -> str:
+    """Most lesions come as crops. A few patients have whole studies, the last not yet read."""
+    seed = secrets.randbelow(9000) + 1000 if seed is None else seed
+    random, draft = np.random.default_rng(seed), GrowthDraft(synthetic=True)
+    for number in range(1, patients + 1):
+        progress(number / patients, f"Generating synthetic patient {number} of {patients}")
+        patient = f"SYNTHETIC-LIVER-{seed}-{number:03}"
+        if number > patients - whole_patients:
+            _add_studies(patient, course_of(random, 3, 4, has_signal=has_signal), random)
+            draft.borrow(scan_tracks(Patient.name == patient))
+        else:
+            course = course_of(
+                random,
+                2 + number % 5 + (number % 3 == 0),
+                3 + (number % 8 + 1) // 4,
+                has_signal=has_signal,
+            )
+            _add_crops(draft, patient, course, random)
+    draft.find_cases()
+    return save_cohort(
+        draft,
+        first_free("Synthetic liver", set(cohort_names())),
+        purpose="Trying Candor on generated liver metastases, of which the mottled ones tend to "
+        "grow. It says nothing about real patients.",
+    )
+
+
+def _add_crops(
+    draft: GrowthDraft, patient: str, course: Course, random: np.random.Generator
+) -> None:
+    largest_first = sorted(course.lesions, key=lambda lesion: -lesion.diameters_mm[0])
+    for place, lesion in enumerate(largest_first):
+        role = TARGET if place < 2 else NON_TARGET
+        draft.tracks.append(track := Track(patient, f"Synthetic lesion {place + 1}", role, "Liver"))
+        for visit, day in enumerate(course.dates):
+            volume, mask = crop_of(lesion, visit, random)
+            reading = measured(Reading(day.toordinal(), day.isoformat(), ""), volume, mask)
+            track.readings.append(reading)
+            staged = stage_scan(draft.staging, volume, track.name, reading.date)
+            draft.outline(key_of(track, reading), volume, mask, staged)
+
+
+def _add_studies(patient: str, course: Course, random: np.random.Generator) -> None:
+    workspace = open_workspace()
+    staging = workspace.stage()
+    for day, (volume, masks) in zip(course.dates, studies_of(course, random), strict=True):
+        write_synthetic_study(volume, patient, day, folder := staging.folder / day.isoformat())
+        _, staged = stage_series(staging, discover(folder).choose())
+        with workspace.writing() as session:
+            scan = store_scan(workspace, session, staged, patient, kept=True, synthetic=True)
+            read = enumerate(masks if day != course.dates[-1] else [], start=1)
+            revisions = [
+                lesion_with_mask(session, scan, f"Synthetic lesion {n}", m) for n, m in read
+            ]
+        lesion_ids = [revision.lesion_id for revision in revisions]
+        if not (tracks := scan_tracks(Patient.name == patient)):
+            linking.follow_lesions(lesion_ids, "Liver")
+        for track, lesion_id in zip(tracks, lesion_ids, strict=False):
+            linking.confirm(track.id or 0, lesion_id)
