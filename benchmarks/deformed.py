@@ -1,4 +1,4 @@
-"""A scan as it might look at another visit: moved, turned, bent by a breath, its lesions resized."""
+"""A scan as it might look at another visit: moved, turned, bent, and with a lesion resized."""
 
 import numpy as np
 import SimpleITK as sitk

@@ -9,11 +9,15 @@ import time
 import numpy as np
 
 from benchmarks.deformed import deformed
-from benchmarks.outlining import dice, tumours
+from benchmarks.outlining import tumours
 from core.follow_up.alignment import align
 from core.follow_up.proposals import propose
 from core.imaging.measuring import measure
-from models.outliner.outlining import outline
+from scripts.unsteady_hand import dice
+from workflows.outlining import redrawn
+
+FIRST_SEED = 100
+"""Lower seeds were looked at while the method was written."""
 
 
 def is_inside(volume, mask, point_mm):
@@ -24,7 +28,7 @@ def is_inside(volume, mask, point_mm):
 def main(ircad_path, copies=14):
     volumes, masks = zip(*tumours(ircad_path, "tumor"), strict=True)
     earlier, rigid, inside, overlaps, errors, seconds = volumes[0], [], [], [], [], ([], [])
-    for seed in range(int(copies)):
+    for seed in range(FIRST_SEED, FIRST_SEED + int(copies)):
         later, truths = deformed(earlier, masks, seed)
         started = time.perf_counter()
         whole = align(earlier, later)
@@ -34,8 +38,8 @@ def main(ircad_path, copies=14):
                 continue
             started = time.perf_counter()
             proposal = propose(earlier, mask, later, whole)
-            if proposal.ends_mm is not None:
-                overlaps.append(dice(drawn := outline(later, proposal.ends_mm), truth))
+            if proposal.carried.inside.size:
+                overlaps.append(dice(drawn := redrawn(later, proposal.carried), truth))
                 errors.append(
                     measure(later, drawn).long_axis_mm / measure(later, truth).long_axis_mm - 1
                 )

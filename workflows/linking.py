@@ -27,7 +27,7 @@ from core.workspace.tracks import load_tracks, mask_of
 from workflows.alignments import alignment_of
 from workflows.follow_up import ON_SCANS, take_sizes
 from workflows.housekeeping import forget_unused_patients
-from workflows.outlining import outline_by_line
+from workflows.outlining import redrawn
 from workflows.scans import scan_volume
 
 
@@ -137,11 +137,8 @@ def _proposed(earlier: Reading, scan_id: int) -> tuple[np.ndarray, Mask]:
     with open_workspace().reading() as session:
         mask = mask_of(session, earlier)
     later, whole = scan_volume(scan_id), alignment_of(earlier.scan_id, scan_id)[0]
-    proposal, outline = propose(scan_volume(earlier.scan_id), mask, later, whole), Mask()
-    if proposal.ends_mm is not None:
-        with suppress(InputError):  # The outliner finds nothing there.
-            outline = outline_by_line(later, proposal.ends_mm)
-    return later.grid.to_index(proposal.centre_mm), outline
+    proposal = propose(scan_volume(earlier.scan_id), mask, later, whole)
+    return later.grid.to_index(proposal.centre_mm), redrawn(later, proposal.carried)
 
 
 def _keep_proposal(track_id: int, scan_id: int, place: np.ndarray, outline: Mask) -> None:

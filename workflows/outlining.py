@@ -13,12 +13,15 @@ from core.errors import InputError
 from core.imaging.editing import brush_stroke, fill_between_slices, polygon_area
 from core.imaging.grid import Grid
 from core.imaging.mask import Mask
+from core.imaging.measuring import measure
 from core.imaging.volume import Volume
 from core.workspace import lesions
 from core.workspace.home import open_workspace
 from core.workspace.names import by_id, clean_name, first_free
 from core.workspace.schema import Lesion, Scan
 from workflows.scans import scan_volume
+
+SAME_SIZE_SHARE = 0.05
 
 
 class Stroke(BaseModel):
@@ -34,6 +37,16 @@ def outline_by_line(volume: Volume, ends_mm: np.ndarray) -> Mask:
     from models.outliner.outlining import outline
 
     return outline(volume, ends_mm)
+
+
+def redrawn(volume: Volume, rough: Mask) -> Mask:
+    """The outliner's version, unless its size differs: a change of hand must not read as growth."""
+    with suppress(InputError):  # It is empty, or the outliner finds nothing.
+        expected = measure(volume, rough)
+        drawn = outline_by_line(volume, np.array(expected.long_axis_ends_mm))
+        if abs(measure(volume, drawn).long_axis_mm / expected.long_axis_mm - 1) <= SAME_SIZE_SHARE:
+            return drawn
+    return rough
 
 
 def warm_up() -> None:

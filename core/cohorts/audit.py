@@ -105,7 +105,10 @@ def _conflicts(cohort: Audited, copies: list[list[int]]) -> Iterator[Finding]:
 def _leaks(cohort: Audited, copies: list[list[int]], part: int) -> Iterator[Finding]:
     if (parts := cohort.parts) is None:
         return
-    rows, size = np.flatnonzero(leaked_rows(parts, cohort.patients, part)), (parts == part).sum()
+    rows, size = (
+        np.flatnonzero(leaked_rows(parts, cohort.patients, part)),
+        int((parts == part).sum()),
+    )
     copied = [
         (row, source)
         for rows in copies

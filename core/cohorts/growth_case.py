@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
 from core.calibration.familiarity import GROWTH_TRAITS, TRAITS
 from core.cohorts.cases import Cases
@@ -19,6 +20,7 @@ LABEL_MEANING = (
 )
 LIVER_GREY_AT_HU = ([-1024, -50, 200, 1200], [16, 32, 240, 255])
 """A metastasis's texture lies within some tens of HU, which the lung nodules' scale would hide."""
+TEXTURE_GAIN = 6
 
 History = Sequence[tuple[Reading, float]]
 """A lesion's measured dates and diameters, from baseline to now."""
@@ -78,7 +80,7 @@ def growth_case(history: History, images: tuple[Cases, Cases] | None = None) -> 
         traits |= dict(zip(TRAITS, images[1].traits[0], strict=True))
         traits["is_cut_off"] = max(image.traits[0, TRAITS.index("is_cut_off")] for image in images)
         seen += b"".join(image.digests.tobytes() for image in images)
-        views = np.concatenate([image.views for image in images], axis=2)
+        views = np.concatenate([_with_texture(image.views) for image in images], axis=2)
     traits |= {
         "long_axis_mm": sizes_mm[-1],
         "gap_days": gap_days[-1],
@@ -90,3 +92,15 @@ def growth_case(history: History, images: tuple[Cases, Cases] | None = None) -> 
         traits=np.array([list(traits.values())], np.float32),
         digests=np.frombuffer(hashlib.sha256(seen).digest(), np.uint8)[None],
     )
+
+
+def _with_texture(views: np.ndarray) -> np.ndarray:
+    """The outline's channel becomes each inner pixel's distance from the lesion's mean.
+
+    The masked view shows the outline anyway, and its edge is so much stronger than any texture
+    that a small network otherwise often fails to find the texture.
+    """
+    grey, outline = views[:, :, 0].astype(float), views[:, :, 1]
+    inner = ndimage.binary_erosion(outline > 124, np.ones((1, 1, 3, 3)))
+    spread = np.abs(grey - grey[inner].mean()) * inner if inner.any() else 0 * grey
+    return np.stack([grey, (TEXTURE_GAIN * spread).clip(0, 255)], axis=2).astype(np.uint8)

@@ -16,8 +16,10 @@ MIN_OVERLAP = 0.3
 """Of the smaller scan. Less, and two scans' ends match by chance."""
 MAX_TURN_DEGREES = 25.0
 GOOD_CORRELATION = 0.75
-_NEARBY = ((3.0, 45.0, 30.0), (1.5, 22.0, 9.0))
-"""Coarse, then fine: a voxel's side, the half-width of what is matched, and the reach, in mm."""
+_NEARBY = ((45.0, 13, 30.0), (20.0, 11, 10.0), (7.0, 7, 7.0))
+"""Coarse to fine: the least half-width of what is matched, its samples, and the reach; in mm."""
+_DOUBT_AT_REACH = 0.05
+"""In correlation: of two equal matches, the nearer is likelier."""
 _LEVEL_AT_HU = ([-1000, -150, 200, 700], [0, 0.3, 0.85, 1])
 """Organs matter as much as the edges of air and bone."""
 
@@ -72,13 +74,14 @@ def align_near(
 ) -> Alignment:
     """Organs move with the breath, so match what surrounds a lesion, and then the lesion."""
     alignment = whole
-    for step_mm, half_mm, reach_mm in _NEARBY:
-        grow = max(1, 0.8 * lesion_mm / half_mm)
-        step_mm, half, reach = step_mm * grow, round(half_mm / step_mm), round(reach_mm / step_mm)
+    for half_mm, half, reach_mm in _NEARBY:
+        step_mm = max(half_mm, 0.7 * lesion_mm) / half
+        reach = max(2, round(reach_mm / step_mm))
         patch = levels_around(earlier, point_mm, np.eye(3) * step_mm, half)
         guess_mm, steps_mm = alignment.to_later(point_mm), alignment.turn * step_mm
         region = levels_around(later, guess_mm, steps_mm, half + reach)
         scores = _correlations(patch, region)[(slice(2 * half, -2 * half),) * 3]
+        scores -= _DOUBT_AT_REACH * ((np.indices(scores.shape) / reach - 1) ** 2).sum(axis=0)
         if scores.max() > 0:
             moved = np.array(np.unravel_index(scores.argmax(), scores.shape))[::-1] - reach
             alignment = alignment.through(point_mm, guess_mm + steps_mm @ moved)

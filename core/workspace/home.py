@@ -45,8 +45,11 @@ class Workspace:
             raise InputError(
                 f"The workspace {home} cannot be opened ({error}). Check CANDOR_HOME."
             ) from error
+        # A failed statement is logged, and its parameters could name a patient.
         url = URL.create("sqlite", database=str(self._database))
-        self.engine = create_engine(url, connect_args={"timeout": 60, "isolation_level": None})
+        self.engine = create_engine(
+            url, hide_parameters=True, connect_args={"timeout": 60, "isolation_level": None}
+        )
         event.listen(self.engine, "connect", _configure)
         event.listen(self.engine, "begin", _begin)
         if version < FORMAT_VERSION:

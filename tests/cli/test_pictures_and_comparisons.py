@@ -37,6 +37,10 @@ def test_from_class_folders_to_a_flagged_picture(candor, tmp_path):
     candor("cohort", "add", write_folders(tmp_path / "e", 30, 2, first=90), "--name", "other")
     other = candor("evaluate", "m", "--cohort", "other")
     assert (other["cases"], other["left_out"]) == (40, 20)  # Their unseen slices go too.
+    for path in (tmp_path / "e").glob("*/*-0.png"):  # Now no picture is an exact copy.
+        path.unlink()
+    candor("cohort", "add", tmp_path / "e", "--name", "neighbours")
+    assert candor("evaluate", "m", "--cohort", "neighbours")["left_out"] == 10
     candor("cohort", "add", phantom.write_cohort(tmp_path / "lesions", 6), "--name", "lesions")
     assert "whole pictures, not" in candor("predict", "m", "--cohort", "lesions", exits=2)
     assert "outlined lesions, not" in candor("predict", "lung-nodule", "--cohort", "c", exits=2)
@@ -81,7 +85,7 @@ def test_methods_are_compared_on_the_same_folds(candor, tmp_path):
         ("ensemble", True, 5),
     ]
     assert result["summary"][0] == "The cases are synthetic."
-    assert candor(*command) == result
+    assert candor(*command, "--members", 5) == result  # It resumes, and the baseline stays one.
     listing = candor("list")
     assert (listing["models"], listing["runs"]) == (["lung-nodule"], [])
     assert listing["comparisons"] == [result["name"]]

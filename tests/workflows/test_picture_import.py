@@ -2,6 +2,7 @@ import shutil
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from core.cohorts.columns import Columns
 from core.errors import InputError
@@ -10,7 +11,7 @@ from tests.pictures import body_slice, save, write_folders
 from workflows import housekeeping
 from workflows.audits import cohort_findings
 from workflows.cohort_classes import change_classes
-from workflows.cohort_import import draft_from_path, save_cohort
+from workflows.cohort_import import draft_from_path, guess_task, save_cohort
 from workflows.cohorts import case_pictures, cohort_names, cohort_version, get_cohort
 
 
@@ -80,10 +81,50 @@ def test_each_planted_fault_is_found(tmp_path):
 
 
 def test_classes_that_only_begin_alike_stay_apart(tmp_path):
-    folders = ["train/cyst", "train/cyst_large", "test/cyst", "train/ER+", "train/ER-", "test/er +"]
+    folders = [
+        "train/cyst",
+        "train/cyst_large",
+        "test/cyst",
+        "train/ER+",
+        "train/ER-",
+        "test/er +",
+        "train/-1",
+        "train/1",
+    ]
     for number, folder in enumerate(folders):
         save(body_slice(number), tmp_path / "d" / folder / "a.png")
-    assert imported(tmp_path / "d").class_counts.keys() == {"cyst", "cyst_large", "ER+", "ER-"}
+    assert imported(tmp_path / "d").class_counts.keys() == {
+        "cyst",
+        "cyst_large",
+        "ER+",
+        "ER-",
+        "-1",
+        "1",
+    }
+
+
+def test_patient_folders_stay_together_and_masks_are_no_cases(tmp_path):
+    for number in range(18):
+        folder = tmp_path / "d" / ("normal", "tumour")[number % 2] / f"p{number % 6}"
+        save(body_slice(number), folder / f"{number}.png")
+        save(255 * (body_slice(number) > 0).astype(np.uint8), folder / f"{number}_mask.png")
+    cohort = imported(tmp_path / "d")
+    assert (len(cohort.cases), cohort.patient_count, len(cohort.excluded)) == (18, 6, 18)
+
+
+def test_small_grey_slices_are_grouped_too(tmp_path):
+    for path in write_folders(tmp_path / "d", 16, 3).glob("*/*"):
+        Image.open(path).resize((64, 64)).save(path)
+    assert imported(tmp_path / "d").patient_count == 16
+
+
+def test_screenshots_do_not_make_a_lesion_cohort_one_of_pictures(tmp_path):
+    (root := tmp_path / "d").mkdir()
+    (root / "labels.csv").write_text("patient,label\nP1,0\nP2,1\n")
+    for name in ("P1/a.png", "P1/b.png", "P2/a.png", "P2/b.png"):
+        save(body_slice(0), root / name)
+    phantom.write(phantom.image(phantom.lung_hu), root / "P1" / "ct.nii.gz")
+    assert guess_task(root) == "lesion"
 
 
 def test_stray_and_damaged_pictures_are_named_and_nothing_is_imported(tmp_path):

@@ -6,7 +6,7 @@ from scipy.special import expit
 
 from core.calibration.familiarity import TRAITS, familiar_ranges, unfamiliar_reasons
 from core.calibration.flags import Limits, best_possible_limits, cases_needed, risk_bounds
-from core.calibration.held_out import CrossFit, HeldOut
+from core.calibration.held_out import CrossFit, Fitted, HeldOut
 from core.calibration.metrics import Predictions
 from core.errors import InputError
 
@@ -115,3 +115,12 @@ def test_unfamiliar_traits_are_named_with_their_values():
     )
     assert (usual, len(unknown)) == ([], 1)
     assert huge == ["Its long axis is 100.0 mm; the model was trained on 5.0 to 30.0 mm."]
+
+
+def test_a_published_test_part_that_breaks_the_limits_bars_new_cases():
+    validation, test = simulated(2000, 0), replace(simulated(1000, 1), folds=np.zeros(1000))
+    fitted = Fitted(validation, validation.traits, validation.digests)
+    shifted = replace(test, labels=np.where(np.arange(1000) < 200, 1 - test.labels, test.labels))
+    sound, refuted = (CrossFit(own, [1], Limits(), False, fitted=fitted) for own in (test, shifted))
+    assert sound.judge.threshold and refuted.judge.threshold is None
+    assert (refuted.verdicts.flags == sound.verdicts.flags).all()  # The failure stays in view.

@@ -3,7 +3,8 @@ import pytest
 from scipy.sparse.csgraph import connected_components
 
 from core.cohorts.look_alikes import group_pictures, signature, unit_vectors
-from core.cohorts.published import TEST, TRAIN, VALID, part_named
+from core.cohorts.meaning import guess_disease
+from core.cohorts.published import TEST, TRAIN, VALID, leak_of, part_named
 from core.cohorts.shortcuts import find_shortcut
 from core.cohorts.splits import assign_folds, published_parts, split_of
 from core.methods import recipe_for
@@ -77,6 +78,39 @@ def test_a_published_split_of_two_parts_validates_on_training_patients(last):
     np.testing.assert_array_equal(parts == TEST, given == last)
     assert (parts == VALID).sum() == 24
     assert not set(patients[parts == VALID]) & set(patients[parts == TRAIN])
+
+
+def test_an_early_stop_never_takes_a_class_s_last_patient():
+    patients = np.arange(45)
+    labels, recipe = (
+        (patients >= 40).astype(int),
+        recipe_for("baseline", preset="katzmann", training_share=0.25),
+    )
+    folds = assign_folds(labels, patients, None, folds=4, seed=0)
+    assert all(
+        labels[split_of(n, folds, labels, patients, recipe).training].any() for n in range(4)
+    )
+
+
+def test_validation_that_leaks_is_serious_though_the_test_part_is_clean():
+    leak = leak_of(np.array([TRAIN, TRAIN, VALID, VALID, TEST]), np.array([0, 1, 0, 2, 3]))
+    assert (leak.leaked, leak.leaked_validation, leak.is_serious) == (0, 1, True)
+    assert "1 of its 2 validation cases" in leak.sentence
+
+
+@pytest.mark.parametrize(
+    ("classes", "healthy"),
+    [
+        ("glioma meningioma notumor pituitary", "notumor"),
+        ("normal_ct covid pneumonia", "normal_ct"),
+        ("adenocarcinoma squamous large_cell Normal_lung", "Normal_lung"),
+        ("COVID non-COVID", "non-COVID"),
+        ("stroke non_stroke", "non_stroke"),
+    ],
+)
+def test_usual_folder_names_tell_health_from_disease(classes, healthy):
+    counts = {name: 100 - place for place, name in enumerate(classes.split())}
+    assert set(guess_disease(counts, may_be_none=True)) == counts.keys() - {healthy}
 
 
 def test_part_names():

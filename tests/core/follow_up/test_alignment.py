@@ -1,0 +1,73 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from benchmarks.deformed import deformed
+from benchmarks.follow_up import is_inside
+from benchmarks.outlining import tumours
+from core.cohorts.liver_phantoms import Course, Metastasis, studies_of
+from core.follow_up.alignment import align
+from core.follow_up.proposals import propose
+from core.imaging.discovery import discover
+from core.imaging.grid import Grid
+from core.imaging.measuring import measure
+from core.imaging.volume import Volume
+
+
+@pytest.fixture(scope="module")
+def studies():
+    lesions = [Metastasis([20, later], [10, 10], seed) for seed, later in enumerate((28, 13, 0.01))]
+    return list(studies_of(Course([None, None], lesions), np.random.default_rng(0)))
+
+
+def test_a_turned_and_shifted_part_of_a_scan_is_aligned(studies):
+    whole = studies[0][0]
+    cos, sin = np.cos(0.12), np.sin(0.12)
+    turn, shift_mm = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]), np.array([31, -17, 412])
+    origin_mm = turn @ whole.grid.to_mm((0, 0, 14)) + shift_mm
+    part = Volume.from_grid(
+        whole.hu[14:36], Grid((320, 256, 22), origin_mm, turn @ whole.grid.steps_mm)
+    )
+    points_mm = whole.grid.to_mm([(60, 100, 20), (250, 180, 30)])
+    np.testing.assert_allclose(
+        align(whole, part).to_later(points_mm), points_mm @ turn.T + shift_mm, atol=1.5
+    )
+
+
+def test_growth_shrinkage_and_disappearance_are_each_seen(studies):
+    (earlier, masks), (later, truths) = studies
+    whole = align(earlier, later)
+    grown, shrunk, gone = (propose(earlier, mask, later, whole) for mask in masks)
+    for proposal, truth in zip((grown, shrunk), truths, strict=False):
+        assert is_inside(later, truth, proposal.centre_mm)
+        expected_mm = measure(later, truth).long_axis_mm
+        assert measure(later, proposal.carried).long_axis_mm == pytest.approx(expected_mm, abs=2)
+    assert not gone.carried.inside.size
+    outside = replace(whole, shift_mm=whole.shift_mm + np.array([0, 0, 500]))
+    assert not propose(earlier, masks[0], later, outside).carried.inside.size
+
+
+def test_two_real_dates_align(unzipped):
+    """Model-labelled: one disc, and the renal hila, lie 50 mm higher on the later table."""
+    *phases, later = (
+        s.load()
+        for s in sorted(discover(unzipped("scans/liver-two-dates")).series, key=lambda s: s.date)
+    )
+    for earlier in phases:
+        spine_mm = align(earlier, later).to_later(earlier.grid.to_mm((255, 315, 15)))
+        assert spine_mm[2] == pytest.approx(-117.5, abs=4)
+        assert later.hu[tuple(np.rint(later.grid.to_index(spine_mm)).astype(int)[::-1])] > 40
+
+
+def test_proposals_land_inside_real_lesions_after_a_deformation(data):
+    volumes, masks = zip(*tumours(data / "scans/ircad-liver.zip", "tumor"), strict=True)
+    inside = []
+    for seed in range(3):
+        later, truths = deformed(volumes[0], masks, seed)
+        whole = align(volumes[0], later)
+        for mask, truth in zip(masks, truths, strict=True):
+            inside.append(
+                is_inside(later, truth, propose(volumes[0], mask, later, whole).centre_mm)
+            )
+    assert np.mean(inside) >= 0.95

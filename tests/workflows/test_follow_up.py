@@ -1,0 +1,122 @@
+from datetime import date
+
+import numpy as np
+import pytest
+
+from core.cohorts.liver_phantoms import Course, Metastasis, studies_of
+from core.errors import InputError
+from core.imaging.dicom_writing import write_synthetic_study
+from core.imaging.discovery import discover
+from core.workspace.home import open_workspace
+from core.workspace.lesions import lesion_with_mask
+from core.workspace.schema import Scan
+from workflows import alignments, follow_up, housekeeping, linking, outlining, scans
+from workflows.cohort_import import save_cohort
+from workflows.cohorts import get_cohort
+from workflows.growth_import import draft_from_followed_lesions
+
+DATES = [date(2024, 1, 5), date(2024, 3, 1), date(2024, 5, 2)]
+SIZES_MM = ((30, 18, 26), (22, 14, 14), (12, 0.01, 0.01))
+
+
+@pytest.fixture(scope="module")
+def studies(tmp_path_factory):
+    course = Course(DATES, [Metastasis(sizes, [10] * 3, n) for n, sizes in enumerate(SIZES_MM)])
+    made = []
+    for day, (volume, masks) in zip(
+        DATES, studies_of(course, np.random.default_rng(1)), strict=True
+    ):
+        write_synthetic_study(volume, "P1", day, folder := tmp_path_factory.mktemp("study") / "ct")
+        made.append((discover(folder).choose(), masks))
+    return made
+
+
+def outlined(scan_id, masks):
+    with open_workspace().writing() as session:
+        made = [
+            lesion_with_mask(session, session.get(Scan, scan_id), f"L{n}", m)
+            for n, m in enumerate(masks)
+        ]
+    return [revision.lesion_id for revision in made]
+
+
+def patient():
+    return follow_up.follow_up(follow_up.Subject("", "P1", ""))
+
+
+def responses():
+    return [visit.response for visit in patient().responses]
+
+
+def test_from_baseline_to_a_response_and_a_cohort(studies, home):
+    first, second, third = (scans.add_scan(series) for series, _ in studies)
+    linking.follow_lesions(outlined(first, studies[0][1]), "Liver")
+    large, middle, small = patient().tracks
+    assert [track.role for track in patient().tracks] == ["target", "target", "non-target"]
+    with pytest.raises(InputError, match="An organ may have 2 targets"):
+        linking.change_track(small.id, "target", "Liver")
+
+    linking.propose_lesions(patient().tracks, second)
+    assert responses() == [None, "NE"]
+    proposed = [track.readings[1].lesion_id for track in patient().tracks]
+    assert proposed[2] is None
+    with pytest.raises(InputError, match="already stands for L0"):
+        linking.confirm(middle.id, proposed[0])
+    linking.confirm(large.id, proposed[0])
+    linking.mark(middle.id, second, "too small")
+    linking.mark(small.id, second, "gone")
+    assert [lesion.name for lesion in scans.open_scan(second).lesions] == ["L0"]
+    assert responses() == [None, "PR"]
+
+    drawn = outlined(third, studies[2][1][:2])
+    linking.propose_lesions(patient().tracks, third)
+    assert [track.readings[2].lesion_id for track in patient().tracks[:2]] == drawn
+    for track, lesion_id in zip((large, middle), drawn, strict=True):
+        linking.confirm(track.id, lesion_id)
+    assert responses() == [None, "PR", "PD"]
+
+    cohort = get_cohort(save_cohort(draft_from_followed_lesions(), "mine"))
+    assert (cohort.kind, cohort.class_counts) == ("growth", {"no growth": 0, "growth": 1})
+    assert cohort.meaning.interval_days == (62, 62, 62)
+    housekeeping.remove("patient", "P1")
+    assert (follow_up.subjects(), follow_up.scan_tracks(), list((home / "scans").iterdir())) == (
+        [],
+        [],
+        [],
+    )
+
+
+def test_a_response_follows_a_corrected_outline_and_a_new_lesion(studies):
+    first, second = (scans.add_scan(series) for series, _ in studies[:2])
+    linking.follow_lesions(outlined(first, studies[0][1][:1]), "Liver")
+    same, other = outlined(second, studies[1][1][:2])
+    linking.confirm(patient().tracks[0].id, same)
+    assert responses() == [None, "PR"]
+    centre = studies[1][1][0].indices().mean(axis=0).round()
+    outlining.apply_stroke(
+        second, same, outlining.Stroke(tool="brush", points=[centre], radius_mm=15)
+    )
+    assert responses() == [None, "SD"]
+    for _ in range(2):  # The second undo empties it.
+        outlining.apply_stroke(second, same, outlining.Stroke(tool="undo"))
+    assert responses() == [None, "NE"]
+    outlining.apply_stroke(second, same, outlining.Stroke(tool="redo"))
+    assert responses() == [None, "PR"]
+    linking.follow_lesions([other], "Liver")
+    assert (patient().tracks[1].role, responses()) == ("new", [None, "PD"])
+    with pytest.raises(InputError, match="are fixed"):
+        linking.place_scan(second, "P2", DATES[1])
+
+
+def test_a_corrected_alignment_is_kept_until_it_is_undone(studies):
+    first, second = (scans.add_scan(series) for series, _ in studies[:2])
+    grids = [scans.scan_volume(scan_id).grid for scan_id in (first, second)]
+
+    def moved():
+        alignment = alignments.alignment_of(first, second)[0]
+        return grids[1].to_index(alignment.to_later(grids[0].to_mm((100, 90, 20))))
+
+    alignments.correct_alignment(first, second, [100, 90, 20], [110, 80, 25])
+    np.testing.assert_allclose(moved(), (110, 80, 25), atol=1e-6)
+    alignments.forget_correction(first, second)
+    np.testing.assert_allclose(moved(), (100, 90, 20), atol=1)
