@@ -17,7 +17,7 @@ from core.imaging.discovery import discover
 from core.imaging.mask import Mask
 from core.imaging.mask_reading import read_segments
 from models.devices import cpu
-from models.predictor import fold_networks
+from models.predictor import members_of
 from models.scoring import inputs_of, score
 from scripts.nodules import read_nodules
 from scripts.unsteady_hand import dice, unsteady_line
@@ -67,7 +67,7 @@ def predictions(nodules, dragged):
     for title, cases in (("reference masks", reference), ("one-drag masks", redrawn)):
         inputs = inputs_of(cases, model.card.recipe.picture_px, cpu())
         logits, confidence, _ = zip(
-            *(score(n, inputs, cpu()) for n in fold_networks(model, cases)), strict=True
+            *(score(n, inputs, cpu()) for n, _ in members_of(model, cases)), strict=True
         )
         verdicts = model.card.judge.verdicts(
             Outputs(np.array(logits)[own], np.array(confidence)[own], cases.traits)

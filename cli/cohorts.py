@@ -144,7 +144,7 @@ def classes(
     as_json: Json = False,
 ) -> None:
     """Merge, rename or order a cohort's classes. Earlier runs keep the classes they had."""
-    from workflows.cohort_classes import change_classes
+    from workflows.cohort_versions import change_classes
 
     change_classes(name, _merges(merge), comma_list(order), comma_list(disease))
     describe(name, as_json)

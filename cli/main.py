@@ -9,7 +9,17 @@ from typing import Annotated
 
 import typer
 
-from cli import cohorts, comparisons, follow_up, models, predictions, reproduce, scans
+from cli import (
+    cohorts,
+    comparisons,
+    exchange,
+    follow_up,
+    models,
+    predictions,
+    reproduce,
+    scans,
+    worklist,
+)
 from cli.output import Json, printable, show
 from core.errors import InputError
 
@@ -24,6 +34,8 @@ app.add_typer(scans.app)
 app.add_typer(cohorts.app, name="cohort")
 app.add_typer(models.app)
 app.add_typer(predictions.app)
+app.add_typer(worklist.app)
+app.add_typer(exchange.app, name="model")
 app.add_typer(comparisons.app)
 app.add_typer(follow_up.app)
 app.add_typer(models.runs, name="run")

@@ -89,27 +89,47 @@ def evaluate(
     predictions: Annotated[
         Path | None, typer.Option(metavar="TABLE", help="Any system's predictions.")
     ] = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Also by lesion size, slice or any column.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Print accuracy, calibration and flag figures, with patient-level 95% intervals."""
+    from core.calibration.risk_groups import risk_groups
     from core.reporting import sentences
+    from core.reporting.charts import charts_of
     from core.reporting.forecasts import risk_rows
     from workflows.evaluations import evaluate_model, evaluate_table
+    from workflows.stored_models import get_model
 
+    about: dict[str, Any] = dict.fromkeys(
+        ("model", "calibration", "limits", "supported_limits", "split", "leak", "risk_groups")
+    )
     if model and not predictions:
-        report = evaluate_model(model, cohort)
+        found = evaluate_model(named := get_model(model), cohort)
+        card = named.model.card
+        about |= {"model": named.name, "calibration": card.judge.calibration, "limits": card.limits}
+        about |= {"supported_limits": named.model.tightest_useful_limits}
+        about |= {} if cohort else {"split": card.recipe.split, "leak": card.leak}
+        about["risk_groups"] = (
+            risk_groups(found.checked.predictions) if card.task == "growth" else None
+        )
     elif predictions and not (model or cohort):
-        report = evaluate_table(predictions)
+        found = evaluate_table(predictions)
     else:
         raise InputError("Give either a MODEL or --predictions TABLE.")
-    result = asdict(report)
-    show(
-        as_json,
-        result.pop("evaluation") | result,
-        *report.summary,
-        risk_rows(report.risk_groups or []),
-        sentences.metric_rows(report.evaluation),
+    evaluation, subgroups = found.checked.evaluation, found.subgroups(by) if by else []
+    result = (
+        asdict(evaluation) | about | {"meaning": found.checked.meaning, "summary": found.summary}
     )
+    result |= {"left_out": found.left_out, "subgroups": subgroups}
+    result["curves"] = {chart.key: chart.series for chart in charts_of(found.checked)}
+    tables = (
+        risk_rows(about["risk_groups"] or []),
+        sentences.metric_rows(evaluation),
+        sentences.subgroup_rows(subgroups),
+    )
+    show(as_json, result, *found.summary, *tables)
 
 
 @app.command()

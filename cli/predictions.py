@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cli.follow_up import DateOrder, read_table
-from cli.output import Json, SeriesId, show
+from cli.output import Json, SeriesId, progress_bar, show
 from cli.scans import Line, line_ends_mm
 from core.errors import InputError
 
@@ -34,6 +34,10 @@ def predict(
     line: Line = None,
     cohort: Annotated[str | None, typer.Option(help="Every case of a cohort.")] = None,
     series: SeriesId = None,
+    batch: Annotated[
+        bool, typer.Option("--batch", help="SCAN is a table or a folder of scans and masks.")
+    ] = False,
+    keep: Annotated[bool, typer.Option("--keep", help="Add a batch to the workspace.")] = False,
     prior: Annotated[Path | None, typer.Option(help="For growth: the baseline scan.")] = None,
     prior_mask: Annotated[Path | None, typer.Option(help="Its lesions.")] = None,
     prior_series: Annotated[str | None, typer.Option(metavar="ID")] = None,
@@ -44,7 +48,8 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Answer for each lesion or picture, with a calibrated probability and a flag."""
-    from core.reporting.sentences import about_model, percent
+    from core.reporting.about import about_model
+    from core.reporting.sentences import percent
     from workflows.incoming import Incoming
     from workflows.predictions import predict_cohort, predict_files, predict_picture_files
     from workflows.stored_models import get_model
@@ -63,7 +68,10 @@ def predict(
     if prior:
         raise InputError(f"{model} is not a growth model, so it takes no --prior scan.")
     answered: list[tuple[dict[str, str], Answer]]
-    if cohort and not (scan or mask or line):
+    skipped: list[dict[str, str]] = []
+    if batch and scan and chosen.card.task == "lesion" and not (cohort or mask or line):
+        answered, skipped = _batch(chosen, scan, keep)
+    elif cohort and not (scan or mask or line):
         answered = [
             ({"name": case.name, "patient": case.patient, "label": case.label}, case.answer)
             for case in predict_cohort(chosen, cohort)
@@ -99,8 +107,45 @@ def predict(
     ]
     about, synthetic = about_model(chosen), chosen.card.meaning.synthetic
     cases = [case | asdict(answer) for case, answer in answered]
-    result = {"model": model, "about": about, "synthetic": synthetic, "cases": cases}
-    show(as_json, result, rows, *(f"{topic.title()}: {text}" for topic, text in about.items()))
+    result = {
+        "model": model,
+        "about": about,
+        "synthetic": synthetic,
+        "cases": cases,
+        "skipped": skipped,
+    }
+    left_out = (f"Left out {one['scan']}: {one['reason']}" for one in skipped)
+    show(
+        as_json,
+        result,
+        rows,
+        *left_out,
+        *(f"{topic.title()}: {text}" for topic, text in about.items()),
+    )
+
+
+def _batch(
+    model: Model, path: Path, keep: bool
+) -> tuple[list[tuple[dict[str, str], Answer]], list[dict[str, str]]]:
+    from workflows.batches import read_batch
+    from workflows.incoming import Incoming
+    from workflows.predictions import predict_lesions
+
+    answered, skipped = [], []
+    with progress_bar() as progress:
+        for scan in read_batch(Incoming.from_path(path), progress, keep=keep):
+            if not scan.volume:
+                skipped.append({"scan": scan.title, "reason": scan.problem})
+                continue
+            for name, mask in scan.lesions:
+                try:
+                    (answer,) = predict_lesions(model, scan.volume, [mask])
+                    answered.append(
+                        ({"scan": scan.title, "patient": scan.patient, "name": name}, answer)
+                    )
+                except InputError as error:
+                    skipped.append({"scan": scan.title, "reason": f"{name}: {error}"})
+    return answered, skipped
 
 
 def _forecasts(
@@ -131,7 +176,7 @@ def _forecasts(
 def _show_forecasts(
     name: str, model: Model, outcomes: list[tuple[dict[str, str], Outcome]], as_json: bool
 ) -> None:
-    from core.reporting.sentences import about_model
+    from core.reporting.about import about_model
 
     cases, skipped, rows = [], [], []
     for lesion, outcome in outcomes:
@@ -143,7 +188,16 @@ def _show_forecasts(
         details = asdict(outcome)
         cases.append(lesion | details.pop("answer") | details)
         why = " ".join([outcome.risk, *outcome.answer.reasons]).strip()
-        rows.append(named | {"Flag": outcome.answer.flag, "Forecast": outcome.headline, "Why": why})
+        rows.append(
+            named
+            | {
+                "Flag": outcome.answer.flag,
+                "Forecast": f"{outcome.headline} after {outcome.as_of}"
+                if outcome.risk_group
+                else "none",
+                "Why": why,
+            }
+        )
     about, meaning = about_model(model), model.card.meaning
     result = {"model": name, "about": about, "synthetic": meaning.synthetic}
     result |= {"interval_days": meaning.interval_days, "cases": cases, "skipped": skipped}

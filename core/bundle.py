@@ -15,10 +15,11 @@ from pydantic import BaseModel, ConfigDict
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from core.calibration.evaluation import Evaluation, evaluate, free_baselines
+from core.calibration.checked import Checked
+from core.calibration.evaluation import Evaluation
 from core.calibration.flags import USEFUL_SHARE, Limits
 from core.calibration.held_out import CrossFit, Fitted, HeldOut
-from core.calibration.judge import Judge
+from core.calibration.judge import Judge, Verdicts
 from core.calibration.metrics import Predictions
 from core.cohorts.meaning import Meaning
 from core.cohorts.picture_format import PictureFormat
@@ -50,6 +51,7 @@ class Card(BaseModel):
     patients_are_unsure: bool = False
     shortcuts: tuple[str, ...] = ()
     scoring_ms_a_case: float | None = None
+    versions: dict[str, str] = {}
 
     @property
     def bar(self) -> str:
@@ -94,16 +96,37 @@ class Model:
 
     @cached_property
     def predictions(self) -> Predictions:
-        probabilities, held_out = self.cross_fit.verdicts.probabilities, self.held_out
-        return Predictions(
-            probabilities, held_out.labels, held_out.patients, self.card.meaning.disease
-        )
+        return self.checked.predictions
 
     @cached_property
+    def checked(self) -> Checked:
+        return self.check(self.held_out, self.cross_fit.verdicts, self.class_shares)
+
+    @property
     def evaluation(self) -> Evaluation:
-        learned = self.held_out.confidence_logits if self.card.recipe.confidence_head else None
-        baselines = free_baselines(self.held_out)
-        return evaluate(self.predictions, self.cross_fit.verdicts, learned, baselines)
+        return self.checked.evaluation
+
+    @property
+    def is_recalibrated(self) -> bool:
+        return bool(self.fitted and not self.fitted.validation)
+
+    @property
+    def key(self) -> str:
+        """The same for every copy of these networks, whatever their name, limits or calibration."""
+        return hashlib.sha256(self.card.salt.encode()).hexdigest()[:12]
+
+    def check(self, cases: HeldOut, verdicts: Verdicts, class_shares: np.ndarray) -> Checked:
+        """Beside what costs nothing: the class mix, and the lesion's size."""
+        meaning, by_size = self.card.meaning, cases.size_probabilities
+        baselines = {"commonest_class": np.tile(class_shares, (len(cases.labels), 1))}
+        return Checked(
+            Predictions(verdicts.probabilities, cases.labels, cases.patients, meaning.disease),
+            meaning,
+            verdicts,
+            cases.logits,
+            cases.confidence_logits if self.card.recipe.confidence_head else None,
+            baselines | ({} if by_size is None else {"size_only": by_size}),
+        )
 
     @cached_property
     def tightest_useful_limits(self) -> Limits | None:
@@ -119,8 +142,24 @@ class Model:
         return np.asarray(counts / counts.sum())
 
     def with_limits(self, limits: Limits) -> Model:
-        model = replace(self, card=self.card.model_copy(update={"limits": limits}))
-        return replace(model, card=model.card.model_copy(update={"judge": model.cross_fit.judge}))
+        return self._judged(limits=limits)
+
+    def recalibrated(self, local: HeldOut, *, patients_are_unsure: bool) -> Model:
+        """The same networks, calibrated and flagged on cases of patients that they never saw."""
+        own, fitted = self.held_out, self.fitted
+        learned = [(own.traits, own.digests)] * (not self.is_recalibrated)
+        learned += [(fitted.training_traits, fitted.training_digests)] if fitted else []
+        if fitted and fitted.validation:
+            learned.append((fitted.validation.traits, fitted.validation.digests))
+        traits, digests = map(np.concatenate, zip(*learned, strict=True))
+        traces = Fitted(None, traits, digests, self.card.judge.max_distance)
+        model = replace(self, held_out=local, fitted=traces)
+        return model._judged(leak=None, patients_are_unsure=patients_are_unsure)
+
+    def _judged(self, **changes: object) -> Model:
+        card = self.card.model_copy(update=changes | {"format_version": FORMAT_VERSION})
+        judge = replace(self, card=card).cross_fit.judge
+        return replace(self, card=card.model_copy(update={"judge": judge}))
 
     def training_rows(self, digests: np.ndarray) -> np.ndarray:
         """Each case's row among the held-out ones, or -1 for a case the model never saw."""
@@ -128,16 +167,17 @@ class Model:
         return np.array([rows.get(d.tobytes(), -1) for d in salted(digests, self.card.salt)], int)
 
     def was_fitted_on(self, digests: np.ndarray) -> np.ndarray:
-        """A mask of the cases in the training or validation part of its published split."""
+        """A mask of the cases that it learned from, and that have no held-out answer."""
         fitted = self.fitted
-        own = [*fitted.training_digests, *fitted.validation.digests] if fitted else []
+        own = [*fitted.training_digests] if fitted else []
+        own += [*fitted.validation.digests] if fitted and fitted.validation else []
         known = {digest.tobytes() for digest in own}
         return np.array([d.tobytes() in known for d in salted(digests, self.card.salt)], bool)
 
     def to_bytes(self) -> bytes:
         parts: dict[str, Mapping[str, Any]] = {"held_out": vars(self.held_out)}
         if fitted := self.fitted:
-            parts["validation"] = vars(fitted.validation)
+            parts["validation"] = vars(fitted.validation) if fitted.validation else {}
             parts["training"] = {
                 "traits": fitted.training_traits,
                 "digests": fitted.training_digests,
@@ -172,20 +212,23 @@ class _Part(Mapping[str, np.ndarray]):
 def read_model(path: Path) -> Model:
     try:
         file = safe_open(path, "numpy")
-        card = json.loads(file.metadata()["card"])
-        if card["format_version"] > FORMAT_VERSION:
+        stated = json.loads(file.metadata()["card"])
+        if stated["format_version"] > FORMAT_VERSION:
             raise InputError("This model was saved by a newer Candor. Upgrade to open it.")
 
         def cases(part: str) -> HeldOut:
             columns: dict[str, Any] = {"size_probabilities": None, **_Part(file, part)}
             return HeldOut(**columns)
 
-        fitted = None
+        fitted, card = None, Card.model_validate(stated)
         if training := _Part(file, "training"):
-            fitted = Fitted(cases("validation"), training["traits"], training["digests"])
-        return Model(Card.model_validate(card), cases("held_out"), _Part(file, "weights"), fitted)
+            validation = cases("validation") if _Part(file, "validation") else None
+            fitted = Fitted(
+                validation, training["traits"], training["digests"], card.judge.max_distance
+            )
+        return Model(card, cases("held_out"), _Part(file, "weights"), fitted)
     except (SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
-        raise InputError(f"The model file {path} is damaged. Restore it from a backup.") from error
+        raise InputError(f"The model file {path} is damaged, or is no Candor model.") from error
 
 
 def salted(digests: np.ndarray, salt: str) -> np.ndarray:

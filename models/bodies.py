@@ -17,6 +17,7 @@ class Body(nn.Sequential):
 
     width: int
     spatial_layers: int
+    layers_a_stage: int
 
     def scaled(self, pixels: Tensor) -> Tensor:
         raise NotImplementedError
@@ -27,6 +28,15 @@ class Body(nn.Sequential):
     def forward(self, pixels: Tensor) -> Tensor:
         return self._through(pixels, len(self))
 
+    def pooled_stages(self, pixels: Tensor) -> Tensor:
+        """Each channel's mean after each stage: later layers forget all but the classes."""
+        values, means = self._through(pixels, 0), []
+        for depth, layer in enumerate(list(self)[: self.spatial_layers], start=1):
+            values = layer(values)
+            if depth % self.layers_a_stage == 0:
+                means.append(values.reshape(*values.shape[:2], -1).mean(dim=2))
+        return torch.cat(means, dim=1)
+
     def _through(self, pixels: Tensor, layers: int) -> Tensor:
         values = self.scaled(pixels).contiguous(memory_format=torch.channels_last)
         for layer in list(self)[:layers]:
@@ -35,7 +45,7 @@ class Body(nn.Sequential):
 
 
 class LesionBody(Body):
-    width, spatial_layers = 8, 9
+    width, spatial_layers, layers_a_stage = 8, 9, 3
 
     def __init__(self, channels: int, dropout: float) -> None:
         def block(inputs: int, outputs: int) -> list[nn.Module]:
@@ -62,7 +72,7 @@ class LesionBody(Body):
 class CifarBody(Body):
     """The metamemory paper's network for 32-pixel pictures."""
 
-    width, spatial_layers = 128, 16
+    width, spatial_layers, layers_a_stage = 128, 16, 4
 
     def __init__(self, channels: int, dropout: float) -> None:
         def block(inputs: int, outputs: int) -> list[nn.Module]:
@@ -91,7 +101,7 @@ class CifarBody(Body):
 class HistoryBody(Body):
     """For a lesion's diameters alone, which come as the channels of one pixel."""
 
-    width = LesionBody.width
+    width, spatial_layers, layers_a_stage = LesionBody.width, 4, 4
 
     def __init__(self, channels: int, dropout: float) -> None:
         super().__init__(
@@ -110,7 +120,7 @@ class HistoryBody(Body):
 
 
 class ResNetBody(Body):
-    spatial_layers = RESNET_STAGES
+    spatial_layers, layers_a_stage = RESNET_STAGES, 1
 
     def __init__(self, name: str, dropout: float) -> None:
         from torchvision import models  # A second's wait that the small networks are spared.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from threading import Lock
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -11,39 +12,70 @@ import torch
 from core.bundle import Model
 from core.calibration.judge import Outputs
 from core.cohorts.cases import Cases
+from models.attention import attention
 from models.devices import cpu
-from models.networks import Network
+from models.distance import FeatureSpace, features_of
+from models.networks import Network, named_under
 from models.scoring import ensemble_scores, inputs_of, score
 
-_last_used: WeakKeyDictionary[Model, list[Network]] = WeakKeyDictionary()
+
+class Member(NamedTuple):
+    """A model of format 1 has no feature `space`."""
+
+    network: Network
+    space: FeatureSpace | None
+
+
+_last_used: WeakKeyDictionary[Model, list[Member]] = WeakKeyDictionary()
 """One model's networks: a ResNet's take hundreds of megabytes."""
 _lock = Lock()
 """MC dropout hooks a network's layers while it runs, and two pages may ask at once."""
 
 
-def model_outputs(model: Model, cases: Cases) -> Outputs:
+def model_outputs(model: Model, cases: Cases, only_fold: int | None = None) -> Outputs:
     recipe, device = model.card.recipe, cpu()
-    inputs = inputs_of(cases, recipe.picture_px, device)
+    inputs, by_fold, distances = inputs_of(cases, recipe.picture_px, device), [], []
     with _lock:
-        scores = [score(network, inputs, device) for network in fold_networks(model, cases)]
-    by_fold = [
-        ensemble_scores(scores[first : first + recipe.members])
-        for first in range(0, len(scores), recipe.members)
-    ]
+        members = members_of(model, cases)
+        for fold in range(len(members) // recipe.members) if only_fold is None else [only_fold]:
+            own = members[fold * recipe.members : (fold + 1) * recipe.members]
+            by_fold.append(ensemble_scores([score(net, inputs, device) for net, _ in own]))
+            distances += [
+                space.distances(features_of(net, inputs, device)) for net, space in own if space
+            ]
     logits, confidence_logits, _ = (np.mean(part, axis=0) for part in zip(*by_fold, strict=True))
-    return Outputs(logits, confidence_logits, cases.traits)
+    distance = np.mean(distances, axis=0) if distances else None
+    return Outputs(logits, confidence_logits, cases.traits, distance)
 
 
-def fold_networks(model: Model, like: Cases) -> list[Network]:
+def features(model: Model, cases: Cases) -> np.ndarray:
+    """As the first network sees them."""
+    inputs = inputs_of(cases, model.card.recipe.picture_px, cpu())
+    with _lock:
+        return features_of(members_of(model, cases)[0].network, inputs, cpu()).numpy()
+
+
+def attention_map(model: Model, case: Cases, label: int, fold: int) -> np.ndarray:
+    inputs = inputs_of(case, model.card.recipe.picture_px, cpu())
+    with _lock:
+        network = members_of(model, case)[fold * model.card.recipe.members].network
+        return attention(network, inputs, label, cpu())
+
+
+def members_of(model: Model, like: Cases) -> list[Member]:
     if model not in _last_used:
         _last_used.clear()
         _last_used[model] = [_load(model, n, like) for n in range(model.card.recipe.network_count)]
     return _last_used[model]
 
 
-def _load(model: Model, number: int, like: Cases) -> Network:
-    network = Network(model.card.recipe, like, len(model.card.meaning.classes))
+def _load(model: Model, number: int, like: Cases) -> Member:
     prefix = f"{number}/"
     names = [name for name in model.weights if name.startswith(prefix)]
-    network.load_state_dict({n.removeprefix(prefix): torch.tensor(model.weights[n]) for n in names})
-    return network
+    weights = {name.removeprefix(prefix): torch.tensor(model.weights[name]) for name in names}
+    network = Network(model.card.recipe, like, len(model.card.meaning.classes))
+    network.load_state_dict(
+        {n: value for n, value in weights.items() if not n.startswith("space.")}
+    )
+    space = named_under("space.", weights)
+    return Member(network, FeatureSpace(**space) if space else None)

@@ -81,9 +81,12 @@ def ensemble_scores(members: Sequence[Scores]) -> Scores:
     return Scores(mixed, confidence_logits.mean(axis=0), own)
 
 
+def batches(pixels: Tensor, device: Device) -> Sequence[Tensor]:
+    return pixels.split(max(1, _PIXELS_A_BATCH[device.kind] // pixels[0, 0].numel()))
+
+
 def _in_batches(network: Network, pixels: Tensor, device: Device) -> tuple[Tensor, Tensor]:
-    size = max(1, _PIXELS_A_BATCH[device.kind] // pixels[0, 0].numel())
-    logits, confidence = zip(*(network(batch) for batch in pixels.split(size)), strict=True)
+    logits, confidence = zip(*map(network, batches(pixels, device)), strict=True)
     return torch.cat(logits), torch.cat(confidence)
 
 

@@ -19,6 +19,7 @@ from models import autoencoder
 from models.augmentation import AUGMENTATIONS
 from models.bodies import ResNetBody
 from models.devices import Device
+from models.distance import FeatureSpace, features_of
 from models.graphed import GraphedStep
 from models.losses import task_loss
 from models.metamemory import HintPrice, hinted_log_probability, rehearsal_weights
@@ -46,11 +47,15 @@ class Fold:
 
 @dataclass(frozen=True, eq=False)
 class TrainedFold:
-    """The network's weights, its scores for the held-out cases, and how long those took."""
+    """The network's weights, its scores for the held-out cases, and how long those took.
+
+    `distances` are the held-out cases' from the training cases, in feature space.
+    """
 
     weights: Tensors
     scores: Scores
     scoring_seconds: float
+    distances: np.ndarray
 
 
 def train_fold(
@@ -76,7 +81,10 @@ def train_fold(
     started = time.perf_counter()
     scores = score(trainer.network, held_out, device)
     seconds = time.perf_counter() - started
-    return TrainedFold(copied_to_cpu(trainer.network.state_dict()), scores, seconds)
+    space = FeatureSpace.fit(trainer.network, trainer.inputs, device)
+    distances = space.distances(features_of(trainer.network, held_out, device))
+    weights = copied_to_cpu(trainer.network.state_dict() | space.tensors())
+    return TrainedFold(weights, scores, seconds, distances)
 
 
 class Trainer:

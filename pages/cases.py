@@ -3,25 +3,45 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
 from core.calibration.flags import CONFIDENT, REVIEW, UNFAMILIAR
 from pages.components.answer_card import FLAG_WORDS, about, answer_card, split_notice
-from pages.components.controls import choose_model, download, heading
-from pages.components.text import large_picture, lead, mark_synthetic, picture_uri, quiet, say
+from pages.components.controls import choose, choose_model, download, heading
+from pages.components.review_panel import report_link, review_controls, why_panel
+from pages.components.text import (
+    errors_shown,
+    large_picture,
+    lead,
+    mark_synthetic,
+    picture_uri,
+    progress_shown,
+    quiet,
+    say,
+)
 from pages.navigation import go_to
-from workflows.cohorts import case_pictures
-from workflows.held_out_cases import AnsweredCase, cases_as_csv, held_out_cases
+from workflows.cohort_versions import apply_corrections, corrections
+from workflows.reviews import DEFERRED
+from workflows.stored_models import NamedModel
+from workflows.worklist import AnsweredCase, cases_as_csv, held_out_cases, pictures_of, scan_lesions
 
-ROWS_A_PAGE = 500
-_ORDERS = {
-    "Least sure first": lambda case: (case.answer.flag != UNFAMILIAR, case.answer.confidence),
+ROWS_A_PAGE = 100
+_ORDERS: dict[str, Callable[[AnsweredCase], Any]] = {
+    "Least sure first": lambda case: case.certainty,
     "Surest first": lambda case: (case.answer.flag == UNFAMILIAR, -case.answer.confidence),
     "Largest first": lambda case: -(case.long_axis_mm or 0),
     "Most doubted label first": lambda case: case.label_probability,
     "By patient": lambda case: (case.patient, case.name),
+}
+_ONLY: dict[str, Callable[[AnsweredCase], object]] = {
+    "All": lambda case: True,
+    "Not yet settled": lambda case: not case.review or case.review.decision == DEFERRED,
+    "Reviewed": lambda case: case.review,
+    "Wrong": lambda case: case.label and case.answer.prediction != case.label,
 }
 
 
@@ -29,46 +49,53 @@ def show() -> None:
     row = heading("Cases")
     with row:
         named = choose_model()
-    cases = held_out_cases(named)
-    flags = Counter(case.answer.flag for case in cases)
-    lead(
-        f"{len(cases) - flags[CONFIDENT]:,} of {len(cases):,} held-out cases need your eyes:",
-        f"{flags[REVIEW]:,} for review and {flags[UNFAMILIAR]:,} unfamiliar.",
-    )
-    mark_synthetic(named.model.card.meaning.synthetic, "cases")
-    split_notice(named.model)
-    if not any(case.info for case in cases):
-        quiet(
-            "A model holds no ids or pictures, and this one's cohort is not in your workspace. "
-            "Train a model to see both."
-        )
+        sources = ["Held-out cases"] + ["My scans"] * (named.model.card.task == "lesion")
+        with st.container(width=170):
+            is_held_out = choose("case_source", sources) == sources[0]
+    with progress_shown() as progress:
+        cases = held_out_cases(named) if is_held_out else scan_lesions(named, progress)
+    if not cases:
+        lead("No scan has an outlined lesion yet. Load one, or a batch, on Predict.")
+        return
+    _summary(named, cases, is_held_out)
     shown = _filtered(cases)
     with row:
         download("Export", "cases.csv", partial(cases_as_csv, named.model, shown))
+        _correct(named, cases)
     if not shown:
         say("No case matches. Clear a filter.")
         return
-    table, detail = st.columns([7, 3])
-    with table:
-        case, picture = _table(
-            shown, f"cases_{named.name}_{hash(tuple(c.name + c.patient for c in shown))}"
-        )
+    # Its place is kept as reviews come in, and starts again when the list is another.
+    listing = f"cases_{named.name}_{is_held_out}_{st.session_state['filters']}"
+    place = st.session_state[listing] = min(st.session_state.get(listing, 0), len(shown) - 1)
+    table, detail = st.columns([13, 8])
     with detail:
-        if picture:
-            large_picture(picture, 170, "The case")
-        size = f"{case.long_axis_mm:.1f} mm · " if case.long_axis_mm is not None else ""
-        say(f"{case.patient} · {case.name} · {size}labelled {case.label}")
-        answer_card(case.answer)
-        if (
-            case.info
-            and case.info.scan_id
-            and st.button("Open in the viewer", icon=":material/radiology:")
-        ):
-            from pages.components.viewer import desk_of
+        _detail(named, shown, place, listing)
+    with table:
+        is_asked = bool(shown[place].key and st.session_state.get("why"))
+        _table(shown, place, listing, 250 if is_asked else 540)
+        if is_asked:
+            why_panel(named, shown[place])
+    about(named.model)
 
-            desk_of(case.info.scan_id).select(case.info.lesion_id)
-            go_to("scans", scan=case.info.scan_id, loading=False)
-        about(named.model)
+
+def _summary(named: NamedModel, cases: list[AnsweredCase], is_held_out: bool) -> None:
+    flags = Counter(case.answer.flag for case in cases)
+    settled = sum(not _ONLY["Not yet settled"](case) for case in cases)
+    lead(
+        f"{len(cases) - flags[CONFIDENT]:,} of {len(cases):,} "
+        f"{'held-out cases' if is_held_out else 'lesions'} "
+        f"need your eyes: {flags[REVIEW]:,} for review and {flags[UNFAMILIAR]:,} unfamiliar.",
+        f"{settled:,} settled so far." * bool(settled),
+    )
+    mark_synthetic(any(case.is_synthetic for case in cases), "cases")
+    if is_held_out:
+        split_notice(named.model)
+    if not any(case.key for case in cases):
+        quiet(
+            "A model holds no ids or pictures, and this one's cohort is not in your workspace. "
+            "Choose My scans, or train a model."
+        )
 
 
 def _filtered(cases: list[AnsweredCase]) -> list[AnsweredCase]:
@@ -80,53 +107,99 @@ def _filtered(cases: list[AnsweredCase]) -> list[AnsweredCase]:
             selection_mode="multi",
             label_visibility="collapsed",
         )
-        only_wrong = st.toggle("Only wrong")
+        only = st.selectbox("Only", _ONLY, label_visibility="collapsed", width=170)
         search = st.text_input(
             "Search", placeholder="Search patient, case or label", label_visibility="collapsed"
         ).casefold()
         order = st.selectbox("Order", _ORDERS, label_visibility="collapsed", width=220)
+    st.session_state["filters"] = (*flags, only, search, order)
     kept = [
         case
         for case in cases
         if case.answer.flag in (flags or FLAG_WORDS)
-        and not (only_wrong and case.answer.prediction == case.label)
+        and _ONLY[only](case)
         and search in f"{case.patient} {case.name} {case.label}".casefold()
     ]
     return sorted(kept, key=_ORDERS[order])
 
 
-def _table(cases: list[AnsweredCase], key: str) -> tuple[AnsweredCase, bytes | None]:
-    """Returns the selected case and its picture."""
-    pages = -(-len(cases) // ROWS_A_PAGE)
-    page = st.number_input(f"Page, of {pages}", 1, pages, width=160) if pages > 1 else 1
-    cases = cases[(page - 1) * ROWS_A_PAGE : page * ROWS_A_PAGE]
-    stored = case_pictures([case.info.id for case in cases if case.info])
-    pictures = [stored.get(case.info.id) if case.info else None for case in cases]
+def _correct(named: NamedModel, cases: list[AnsweredCase]) -> None:
+    if named.model.card.task != "growth" and (labels := corrections(cases)):
+        with st.popover(f"Corrections: {len(labels)}"), errors_shown():
+            quiet(
+                "These reviews differ from their case's label. Earlier runs keep the labels they "
+                "saw. Labels that were corrected towards a model flatter the next one."
+            )
+            if st.button("Make a new version of the cohort", type="primary"):
+                say(
+                    "{} has a new version, with {} labels corrected.".format(
+                        *apply_corrections(labels)
+                    )
+                )
+
+
+def _detail(named: NamedModel, cases: list[AnsweredCase], place: int, listing: str) -> None:
+    case, state = cases[place], st.session_state
+    with st.container(horizontal=True, wrap=False):
+        if picture := pictures_of([case]).get(case.key):
+            with st.container(width=140):
+                large_picture(picture, 140, "The case")
+        with st.container(gap="xsmall"):
+            size = f"{case.long_axis_mm:.1f} mm" if case.long_axis_mm is not None else ""
+            label = f"labelled {case.label}" * bool(case.label)
+            say(" · ".join(filter(None, (case.patient, case.name, size, label))))
+            quiet(f"{place + 1:,} of {len(cases):,}")
+            with st.container(horizontal=True, gap="xsmall"):
+                for title, key, step in (("Back", "K", -1), ("Next", "J", 1)):
+                    moved = {listing: max(0, place + step)}
+                    st.button(title, shortcut=key, on_click=partial(state.update, moved))
+    answer_card(case.answer)
+    if not case.key:
+        return
+    if decision := review_controls(named, case):
+        stays = "Not yet settled" not in state["filters"] or decision == DEFERRED
+        state[listing] = place + stays
+        st.rerun()
+    with st.container(horizontal=True, gap="xsmall"):
+        st.button("Why", shortcut="W", on_click=lambda: state.update(why=not state.get("why")))
+        if case.scan_id and st.button("Viewer", shortcut="V"):
+            from pages.components.viewer import desk_of
+
+            desk_of(case.scan_id).select(case.lesion_id)
+            go_to("scans", scan=case.scan_id, loading=False)
+        report_link(named, case)
+
+
+def _table(cases: list[AnsweredCase], place: int, listing: str, height: int) -> None:
+    """The rows from just above the case in hand, so that it is always in view."""
+    state, first = st.session_state, max(0, place - 2)
+    cases, key = cases[first : first + ROWS_A_PAGE], f"{listing}_{place}_{len(cases)}"
+    pictures = pictures_of(cases)
     columns = {
-        "Picture": [picture and picture_uri(picture) for picture in pictures],
+        "Picture": [picture_uri(pictures[c.key]) if c.key in pictures else None for c in cases],
         "Flag": [FLAG_WORDS[case.answer.flag] for case in cases],
         "Patient": [case.patient for case in cases],
         "Label": [case.label for case in cases],
         "Prediction": [case.answer.prediction * (case.answer.flag != UNFAMILIAR) for case in cases],
-        "Probability": [min(99, 100 * max(case.answer.probabilities.values())) for case in cases],
-        "Confidence": [min(99, 100 * case.answer.confidence) for case in cases],
-        "Reason": [" ".join(case.answer.reasons) for case in cases],
+        "Confidence": [
+            None if c.answer.flag == UNFAMILIAR else min(99, 100 * c.answer.confidence)
+            for c in cases
+        ],
+        "Review": [case.review.decision if case.review else "" for case in cases],
         "Case": [case.name for case in cases],
     }
-    percent = st.column_config.NumberColumn(format="%.0f%%")
-    picked = st.dataframe(
+    st.dataframe(
         columns,
-        key=f"{key}_{page}",
-        height=560,
-        row_height=56 if stored else None,
+        key=key,
+        height=height,
+        row_height=52 if pictures else None,
         hide_index=True,
-        on_select="rerun",
+        placeholder="",
+        on_select=lambda: state.update({listing: first + state[key]["selection"]["rows"][0]}),
         selection_mode="single-row-required",
+        selection_default={"selection": {"rows": [place - first]}},
         column_config={
-            "Picture": st.column_config.ImageColumn(width=64) if stored else None,
-            "Probability": percent,
-            "Confidence": percent,
+            "Picture": st.column_config.ImageColumn(width=58) if pictures else None,
+            "Confidence": st.column_config.NumberColumn(format="%.0f%%"),
         },
     )
-    chosen = next(iter(picked["selection"]["rows"]), 0)
-    return cases[chosen], pictures[chosen]

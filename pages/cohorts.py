@@ -12,7 +12,7 @@ from pages.components.controls import choose, heading, manage
 from pages.components.text import errors_shown, lead, mark_synthetic, quiet
 from pages.navigation import go_to
 from workflows.audits import cohort_findings
-from workflows.cohort_classes import change_classes
+from workflows.cohort_versions import change_classes
 from workflows.cohorts import CohortInfo, case_pictures, cohort_names, get_cohort
 
 

@@ -5,21 +5,23 @@ from __future__ import annotations
 import streamlit as st
 
 from pages.components.answer_card import about, answer_card
+from pages.components.batch import batch_steps
 from pages.components.controls import choose_model, heading
 from pages.components.lesion_panel import add_lesion_controls, choose_lesion, scan_notes, size_line
 from pages.components.picture_answers import picture_answers
+from pages.components.review_panel import report_link, why_panel
 from pages.components.scan_picker import pick_scan
 from pages.components.text import errors_shown, lead, mark_synthetic, plain
 from pages.components.viewer import save_strokes, viewer, warm_up_once
 from pages.navigation import go_to
-from workflows.predictions import predict_lesions
+from workflows.worklist import find_case
 
 
 def show() -> None:
     save_strokes()
     row = heading("Predict")
     with row:
-        model = choose_model().model
+        model = (named := choose_model()).model
     if model.card.task == "growth":
         lead("This model forecasts growth from a lesion's history. Its answers are on Follow-up.")
         if st.button("Go to Follow-up", type="primary"):
@@ -27,7 +29,14 @@ def show() -> None:
         about(model)
         return
     if model.card.task == "image":
-        picture_answers(model)
+        picture_answers(named)
+        return
+    state = st.session_state
+    is_batch = state["is_batch"] = row.toggle(
+        "Batch", state.get("is_batch", False), width="content"
+    )
+    if is_batch:
+        batch_steps()
         return
     scan = pick_scan(row, "Load a CT, then drag across a lesion to get the model's answer.")
     warm_up_once()
@@ -46,11 +55,14 @@ def show() -> None:
         else:
             with errors_shown():
                 with st.spinner("Loading the model"):
-                    (answer,) = predict_lesions(
-                        model, scan.volume, [lesion.mask], synthetic=scan.synthetic
-                    )
-                answer_card(answer)
-            size_line(lesion)
+                    case = find_case(named, f"lesion-{lesion.id}")
+                answer_card(case.answer)
+                size_line(lesion)
+                with st.container(horizontal=True, vertical_alignment="center"):
+                    is_asked = st.toggle("Why")
+                    report_link(named, case)
+                if is_asked:
+                    why_panel(named, case)
         mark_synthetic(scan.synthetic, "scan")
         about(model)
         scan_notes(scan)

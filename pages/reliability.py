@@ -7,22 +7,54 @@ from typing import Any
 
 import streamlit as st
 
-from core.bundle import Model
-from core.calibration.flags import Limits
+from core.calibration.checked import Checked
 from core.calibration.risk_groups import risk_groups
-from core.reporting import reliability_figures, sentences
+from core.reporting import charts, reliability_figures, sentences
+from core.reporting.about import confidence_sentence, method_sentence
 from core.reporting.forecasts import risk_rows
 from pages.components.answer_card import about, split_notice
-from pages.components.controls import chart, choose_model, heading, limits_input, manage
+from pages.components.controls import chart, choose_model, heading, manage
+from pages.components.file_input import file_input
+from pages.components.limits_panel import flags_summary, limits_panel
+from pages.components.model_actions import recalibrate_control, share_menu
 from pages.components.text import lead, mark_synthetic, plain, quiet, say
-from workflows.stored_models import NamedModel, set_limits
+from workflows.cohorts import cohort_names
+from workflows.evaluations import Assessment, evaluate_model, evaluate_table
+from workflows.stored_models import NamedModel
+
+_HELD_OUT, _TABLE = "On its held-out cases", "Another system's predictions"
 
 
 def show() -> None:
     with heading("Reliability"):
         named = choose_model()
+        cohorts = {f"On the cohort {name}": name for name in cohort_names()}
+        basis = st.selectbox(
+            "Checked on",
+            [_HELD_OUT, *cohorts, _TABLE],
+            label_visibility="collapsed",
+            width=260,
+            key=f"basis_{named.name}",
+        )
+        share_menu(named)
         if named.id:
             manage("model", named.name, named.name, "Its cohort stays.")
+    if basis == _HELD_OUT:
+        _own(named)
+    elif basis == _TABLE:
+        _table()
+    else:
+        with st.spinner("Asking the model about every case"):
+            assessment = evaluate_model(named, cohorts[basis])
+        lead(*assessment.summary[named.model.card.meaning.synthetic :][:2])
+        mark_synthetic(named.model.card.meaning.synthetic, "cases")
+        with _overview(assessment.checked):
+            say(*assessment.summary[named.model.card.meaning.synthetic :][2:])
+            recalibrate_control(named, cohorts[basis])
+        _details(assessment)
+
+
+def _own(named: NamedModel) -> None:
     model, evaluation = named.model, named.model.evaluation
     lead(sentences.reliability_sentence(evaluation))
     mark_synthetic(model.card.meaning.synthetic, "cases")
@@ -30,99 +62,119 @@ def show() -> None:
     if model.card.task == "growth":
         say("Few single forecasts can be sure, so see how often each risk group's lesions grew.")
         st.dataframe(risk_rows(risk_groups(model.predictions)), hide_index=True, row_height=30)
-    diagram, beside = st.columns([3, 2], gap="large")
-    with diagram:
-        classes = model.card.meaning.classes
-        of_class = st.selectbox(
-            "Probability of",
-            range(-1, len(classes)),
-            format_func=lambda index: (
-                "Probability of "
-                f"{classes[index] if index >= 0 else 'the predicted class (top label)'}"
-            ),
-            label_visibility="collapsed",
-        )
-        figures = _figures(model, None if of_class < 0 else of_class)
-        chart(figures[0], "diagram")
-        quiet(
-            "On the dotted line, a stated probability is exactly right. The bands are 95% "
-            "intervals, so a band that holds the line shows no fault."
-        )
-    with beside:
-        _headline_figures(model)
+    with _overview(model.checked):
         say(sentences.size_sentence(evaluation))
-        _flags(named)
-
+        flags_summary(named)
+    if not model.card.bar:
+        st.header("Your limits", anchor=False)
+        st.fragment(limits_panel)(named)
     st.header("Temperature", anchor=False)
     say(
         sentences.temperature_sentence(model.card.judge.calibration),
         "Dragging only explores; the model keeps the fitted value.",
     )
-    chart(figures[1], "temperature")
-    st.header("Telling the classes apart", anchor=False)
-    for place, column in enumerate(st.columns(len(figures) - 2, gap="large")):
-        with column:
-            chart(figures[2 + place], f"apart_{place}")
-    st.header("All figures", anchor=False)
-    st.dataframe(sentences.metric_rows(evaluation), hide_index=True, height="content")
-    quiet(sentences.method_sentence(model))
+    chart(_temperature(model, _chosen_class(model.checked)), "temperature")
+    _details(evaluate_model(named), confidence_sentence(model))
+    quiet(method_sentence(model))
     about(model)
 
 
-@lru_cache(maxsize=8)
-def _figures(model: Model, of_class: int | None) -> list[Any]:
-    return [
-        reliability_figures.reliability_diagram(model, of_class),
-        reliability_figures.temperature_explorer(model, of_class),
-        *([reliability_figures.roc_figure(model)] if model.card.meaning.disease else []),
-        reliability_figures.confusion_figure(model),
-    ]
+def _table() -> None:
+    state, results = st.session_state, st.container()
+    what = (
+        "CSV or Excel with label, optionally patient, and a p_<class> or logit_<class> column a "
+        "class"
+    )
+    if incoming := file_input("predictions", plain(what), folders=False):
+        state.pop("audited", None)
+        state["audited"] = evaluate_table(next(incoming.root.iterdir()))
+    with results:
+        if "audited" not in state:
+            lead("Audit any system: give a table of its predictions and the true labels.")
+            return
+        lead(*state["audited"].summary)
+        with _overview(state["audited"].checked):
+            quiet("The probabilities are checked as they stand, without any calibration.")
+        _details(state["audited"])
 
 
-def _headline_figures(model: Model) -> None:
-    evaluation = model.evaluation
+def _overview(checked: Checked) -> Any:
+    """The diagram and the main figures. Returns the column beside the diagram, to add to."""
+    diagram, beside = st.columns([3, 2], gap="large")
+    titles = ["the predicted class (top label)", *checked.meaning.classes]
+    with diagram:
+        st.selectbox(
+            "Probability of",
+            range(len(titles)),
+            format_func=lambda place: f"Probability of {titles[place]}",
+            label_visibility="collapsed",
+            key=f"class_{checked.meaning.classes}",
+        )
+        chart(_diagram(checked, _chosen_class(checked)), "diagram")
+        quiet(
+            "On the dotted line, a stated probability is exactly right. The bands are 95% "
+            "intervals, so a band that holds the line shows no fault."
+        )
+    evaluation = checked.evaluation
     for pair in (
         {"auc": "AUC", "brier": "Brier score"},
         {"ece": "Mean calibration error (ECE)", "mce": "Worst bin (MCE)"},
     ):
-        for column, (name, title) in zip(st.columns(2), pair.items(), strict=True):
+        for column, (name, title) in zip(beside.columns(2), pair.items(), strict=True):
             estimate = evaluation.metrics[name]
             note = f"95%: {sentences.interval(name, estimate)}"
             if name in evaluation.noise:
                 side = "within" if evaluation.within_noise(name) else "above"
                 note = "{} noise, {:.1%} to {:.1%}".format(side, *evaluation.noise[name])
-            column.metric(
-                title,
-                sentences.figure(name, estimate.value),
-                note,
-                delta_color="off",
-                delta_arrow="off",
-            )
+            value = sentences.figure(name, estimate.value)
+            column.metric(title, value, note, delta_color="off", delta_arrow="off")
+    return beside
 
 
-def _flags(named: NamedModel) -> None:
-    def use(limits: Limits) -> None:
-        st.session_state["model"] = set_limits(named.name, limits)
-        st.rerun()
+def _details(assessment: Assessment, about_confidence: str = "") -> None:
+    notes = {
+        "Risk and coverage": about_confidence,
+        "Decision curve": (
+            "The model is worth using at the risks where it lies above every other line."
+        ),
+    }
+    for place, (title, figure) in enumerate(_figures(assessment.checked).items()):
+        if place % 2 == 0:
+            columns = st.columns(2, gap="large")
+        with columns[place % 2]:
+            st.header(title, anchor=False)
+            chart(figure, title)
+            quiet(notes.get(title, ""))
+    if assessment.columns:
+        st.header("Subgroups", anchor=False)
+        st.fragment(_subgroups)(assessment)
+    st.header("All figures", anchor=False)
+    st.dataframe(
+        sentences.metric_rows(assessment.checked.evaluation), hide_index=True, height="content"
+    )
 
-    model = named.model
-    say(sentences.flags_sentence(model.evaluation, model))
-    if model.card.bar:
-        return
-    if not model.passes_usefully:
-        if not (supported := model.tightest_useful_limits):
-            quiet(
-                "No limits up to 30% are supported either. More patients, or a better model, are "
-                "needed."
-            )
-        elif st.button(
-            plain(f"Use the tightest supported limits: {sentences.limits_phrase(supported)}"),
-            type="primary",
-            wrap=True,
-        ):
-            use(supported)
-    with st.expander("Change the limits"):
-        limits = limits_input(model.card.limits, f"limits_{named.name}_{model.card.limits}")
-        quiet(f"{model.cross_fit.passing_share(limits):.0%} of held-out cases would pass.")
-        if st.button("Use these limits", disabled=limits == model.card.limits):
-            use(limits)
+
+def _subgroups(assessment: Assessment) -> None:
+    if column := st.selectbox("Group by", assessment.columns, None, width=320):
+        st.dataframe(
+            sentences.subgroup_rows(assessment.subgroups(column)), hide_index=True, height="content"
+        )
+        quiet("The limits were set on all cases together, and need not hold in each subgroup.")
+
+
+def _chosen_class(checked: Checked) -> int | None:
+    place = st.session_state.get(f"class_{checked.meaning.classes}")
+    return place - 1 if place else None
+
+
+_diagram = lru_cache(maxsize=8)(reliability_figures.reliability_diagram)
+_temperature = lru_cache(maxsize=8)(reliability_figures.temperature_explorer)
+
+
+@lru_cache(maxsize=8)
+def _figures(checked: Checked) -> dict[str, Any]:
+    drawn = {
+        own.title: reliability_figures.chart_figure(own, 360)
+        for own in charts.charts_of(checked)[1:]
+    }
+    return drawn | {"Confusion": reliability_figures.confusion_figure(checked)}

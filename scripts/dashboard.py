@@ -80,6 +80,16 @@ def press(page: Page, name: str) -> None:
     page.get_by_role("button", name=name).locator("visible=true").first.click()
 
 
+def pick(page: Page, label: str, option: str) -> None:
+    page.get_by_role("combobox", name=label).locator("visible=true").first.fill(option)
+    page.get_by_role("option", name=option).first.click()
+    settle(page)
+
+
+def main_text(page: Page) -> Locator:
+    return page.get_by_test_id("stMain")
+
+
 def upload(page: Page, *files: Path) -> None:
     uploader = page.get_by_test_id("stFileUploader").locator("visible=true").first
     uploader.locator("input").set_input_files(files)

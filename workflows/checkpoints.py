@@ -44,13 +44,22 @@ def train_or_load(workspace: Workspace, run: Run, fold: Fold, device: Device) ->
     saved = load(path.read_bytes()) if path.exists() else {}
     if scores := named_under("scores/", saved):
         arrays = Scores(**{name: value.numpy() for name, value in scores.items()})
-        return TrainedFold(named_under("weights/", saved), arrays, float(saved["seconds"]))
+        return TrainedFold(
+            named_under("weights/", saved),
+            arrays,
+            float(saved["seconds"]),
+            saved["distances"].numpy(),
+        )
     recorder = _Recorder(workspace, run.id, fold, path)
     trained = train_fold(fold, Recipe(**run.recipe), device, recorder, saved)
     trained = replace(trained, weights={}) if run.is_compared else trained
     result = {f"weights/{name}": value for name, value in trained.weights.items()}
     result |= {f"scores/{n}": torch.tensor(array) for n, array in trained.scores._asdict().items()}
-    write_atomically(path, save(result | {"seconds": torch.tensor(trained.scoring_seconds)}))
+    result |= {
+        "seconds": torch.tensor(trained.scoring_seconds),
+        "distances": torch.tensor(trained.distances),
+    }
+    write_atomically(path, save(result))
     return trained
 
 

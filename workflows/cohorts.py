@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import starmap
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -39,6 +40,7 @@ class CaseInfo:
     patient: str
     scan_id: int | None
     lesion_id: int | None
+    mask_id: int | None
 
     @property
     def title(self) -> str:
@@ -99,6 +101,7 @@ _CASE_INFO = (
         func.coalesce(Patient.name, func.printf("Group %d", Case.group_number + 1)),
         Lesion.scan_id,
         Lesion.id,
+        Case.mask_id,
     )
     .outerjoin(Patient, Case.patient_id == Patient.id)
     .outerjoin(MaskRevision, Case.mask_id == MaskRevision.id)
@@ -124,7 +127,7 @@ def cohort_version(version_id: int) -> CohortInfo:
     with open_workspace().reading() as session:
         version = by_id(session, CohortVersion, version_id)
         rows = session.execute(_CASE_INFO.where(Case.version_id == version.id))
-        cases = [CaseInfo(*row) for row in rows]
+        cases = list(starmap(CaseInfo, rows))
     return CohortInfo(
         id=version.cohort.id,
         version_id=version.id,
@@ -154,10 +157,23 @@ def case_infos(case_ids: Sequence[int]) -> dict[int, CaseInfo]:
     """Those of the cases that still exist."""
     with open_workspace().reading() as session:
         return {
-            row[0]: CaseInfo(*row)
+            info.id: info
             for ids in _batches(case_ids)
-            for row in session.execute(_CASE_INFO.where(Case.id.in_(ids)))
+            for info in starmap(CaseInfo, session.execute(_CASE_INFO.where(Case.id.in_(ids))))
         }
+
+
+def cohort_of_cases(case_ids: Sequence[int]) -> CohortInfo | None:
+    """The version that a model's first cases are from, if it is still here."""
+    with open_workspace().reading() as session:
+        first = select(Case.version_id).where(Case.id.in_(case_ids[:100]))
+        version_id = session.scalar(first)
+    return cohort_version(version_id) if version_id else None
+
+
+def cohort_classes(case_id: int) -> tuple[str, ...]:
+    with open_workspace().reading() as session:
+        return meaning_of(by_id(session, Case, case_id).version).classes
 
 
 def case_pictures(case_ids: Sequence[int]) -> dict[int, bytes]:

@@ -2,126 +2,134 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from sqlalchemy import select
 
-from core.calibration.evaluation import Evaluation, evaluate
-from core.calibration.flags import Limits
-from core.calibration.metrics import Predictions
-from core.calibration.risk_groups import RiskGroup, risk_groups
-from core.calibration.temperature import Calibration
-from core.cohorts.meaning import Meaning
+from core.calibration.checked import Checked, Subgroup
+from core.calibration.familiarity import TRAITS
+from core.cohorts.columns import roles_named
 from core.cohorts.prediction_tables import read_predictions
-from core.cohorts.published import Leak
 from core.errors import InputError
 from core.reporting import sentences
-from workflows.cohorts import case_arrays, case_infos, each_case, get_cohort
-from workflows.stored_models import NamedModel, get_model
+from core.workspace.home import open_workspace
+from core.workspace.schema import Case
+from workflows.cohorts import case_infos
+from workflows.stored_models import NamedModel
+
+Columns = dict[str, list[str]]
+"""What the cases can be grouped by: one value a case under each title."""
+_TRAIT_COLUMNS = {"Lesion size, mm": "long_axis_mm", "Slice thickness, mm": "slice_mm"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Assessment:
     """`left_out` counts the cases of patients that the model was trained on."""
 
-    evaluation: Evaluation
-    meaning: Meaning
+    checked: Checked
     summary: list[str]
-    model: str | None = None
-    calibration: Calibration | None = None
-    limits: Limits | None = None
-    supported_limits: Limits | None = None
+    columns: Columns
     left_out: int = 0
-    split: str | None = None
-    leak: Leak | None = None
-    risk_groups: list[RiskGroup] | None = None
+
+    def subgroups(self, column: str) -> list[Subgroup]:
+        titles = [title for title in self.columns if title.casefold().startswith(column.casefold())]
+        if len(titles := [t for t in titles if t.casefold() == column.casefold()] or titles) != 1:
+            raise InputError(
+                f"There is no column {column}. Group by one of: {'; '.join(self.columns)}."
+            )
+        return self.checked.subgroups(self.columns[titles[0]])
 
 
 def evaluate_table(path: Path) -> Assessment:
-    predictions, meaning = read_predictions(path)
-    evaluation = evaluate(predictions)
-    summary = [sentences.reliability_sentence(evaluation), f"Disease means {meaning.disease_name}."]
-    return Assessment(evaluation, meaning, summary)
+    predictions, meaning, columns = read_predictions(path)
+    checked = Checked(predictions, meaning)
+    summary = [
+        sentences.reliability_sentence(checked.evaluation),
+        f"Disease means {meaning.disease_name}.",
+    ]
+    return Assessment(checked, summary, _varying(columns))
 
 
-def evaluate_model(name: str, cohort_name: str | None = None) -> Assessment:
-    named = get_model(name)
-    model, card = named.model, named.model.card
-    evaluation, left_out = _on_cohort(named, cohort_name) if cohort_name else (model.evaluation, 0)
-    supported = model.tightest_useful_limits
+def evaluate_model(named: NamedModel, cohort_name: str | None = None) -> Assessment:
+    if cohort_name:
+        return _on_cohort(named, cohort_name)
+    model, card, evaluation = named.model, named.model.card, named.model.evaluation
+    supported = None if model.passes_usefully else model.tightest_useful_limits
     summary = [
         f"{named.name} was trained on synthetic cases." * card.meaning.synthetic,
-        card.leak.sentence if card.leak and not cohort_name else "",
+        card.leak.sentence if card.leak else "",
         sentences.reliability_sentence(evaluation),
         sentences.size_sentence(evaluation),
         sentences.flags_sentence(evaluation, model),
         sentences.temperature_sentence(card.judge.calibration) * card.judge.calibration.hit_bound,
-        f"{left_out} cases were left out: it trained on their patients." * bool(left_out),
+        f"Limits of {sentences.limits_phrase(supported)} are supported (candor limits)."
+        if supported
+        else "",
     ]
-    if cohort_name and card.task == "image" and not case_infos(named.case_ids):
+    traits = model.held_out.traits
+    columns = _columns(card.task, traits, named.case_ids[: len(traits)])
+    return Assessment(model.checked, list(filter(None, summary)), columns)
+
+
+def _on_cohort(named: NamedModel, cohort_name: str) -> Assessment:
+    from workflows.local_cases import local_cases  # Held-out figures need no imaging code.
+
+    model, local = named.model, local_cases(named, cohort_name)
+    verdicts = model.card.judge.verdicts(local.scored.outputs)
+    checked = model.check(local.scored, verdicts, model.class_shares)
+    unfamiliar = sum(map(bool, verdicts.unfamiliar))
+    summary = [
+        f"{named.name} was trained on synthetic cases." * model.card.meaning.synthetic,
+        sentences.reliability_sentence(checked.evaluation),
+        sentences.holds_sentence(checked.evaluation, model.card.limits),
+        sentences.flags_sentence(checked.evaluation, model),
+        f"{unfamiliar:,} cases were unfamiliar to it." * bool(unfamiliar),
+        f"{local.left_out} cases were left out: it trained on their patients."
+        * bool(local.left_out),
+    ]
+    if not case_infos(named.case_ids):
         summary.append(
-            "Its training pictures are no longer here, so only exact copies could be left out. "
-            "Other slices of its patients would flatter it."
+            "Its training cohort is not here, so a patient was left out only for a case that it "
+            "had seen, pixel for pixel."
         )
-    if supported and not model.passes_usefully:
-        summary.append(
-            f"Limits of {sentences.limits_phrase(supported)} are supported (candor limits)."
-        )
-    return Assessment(
-        evaluation,
-        card.meaning,
-        list(filter(None, summary)),
-        named.name,
-        card.judge.calibration,
-        card.limits,
-        supported,
-        left_out,
-        split=None if cohort_name else card.recipe.split,
-        leak=None if cohort_name else card.leak,
-        risk_groups=risk_groups(model.predictions)
-        if card.task == "growth" and not cohort_name
-        else None,
-    )
+    columns = _columns(model.card.task, local.scored.traits, local.case_ids)
+    return Assessment(checked, list(filter(None, summary)), columns, local.left_out)
 
 
-def _on_cohort(named: NamedModel, cohort_name: str) -> tuple[Evaluation, int]:
-    """The figures, and how many cases were left out because the model trained on their patient."""
-    # Held-out figures need no imaging code.
-    from core.cohorts.look_alikes import have_look_alikes, least_likeness
-    from workflows.predictions import new_verdicts, refuse_other_kind
+def _columns(task: str, traits: np.ndarray, case_ids: Sequence[int]) -> Columns:
+    columns = {
+        title: [f"{value:.3g}" for value in traits[:, TRAITS.index(name)]]
+        for title, name in (_TRAIT_COLUMNS if task != "image" else {}).items()
+    }
+    with open_workspace().reading() as session:
+        span = Case.id.between(min(case_ids, default=0), max(case_ids, default=0))
+        stored = {
+            case_id: {
+                "Scanner": (source or {}).get("scanner"),
+                "Slice thickness, mm": (source or {}).get("slice_mm"),
+            }
+            | cells
+            for case_id, source, cells in session.execute(
+                select(Case.id, Case.source, Case.cells).where(span)
+            )
+        }
+    rows = [stored.get(case_id, {}) for case_id in case_ids]
+    for title in dict.fromkeys(title for row in rows for title in row):
+        if not {"patient", "label", "lesion"} & set(roles_named(title)):
+            columns.setdefault(title, [str(row.get(title) or "") for row in rows])
+    return _varying(columns)
 
-    model, cohort = named.model, get_cohort(cohort_name)
-    refuse_other_kind(model, cohort)
-    classes = [name.casefold() for name in model.card.meaning.classes]
-    if unknown := [name for name in cohort.meaning.classes if name.casefold() not in classes]:
-        raise InputError(
-            f"{named.name} has no class {unknown[0]}. Label the cohort with its classes: "
-            f"{', '.join(model.card.meaning.classes)}."
-        )
-    cases = case_arrays([case.id for case in cohort.cases])
-    patients = np.array([case.group for case in cohort.cases])
-    trained_on = case_infos(named.case_ids)
-    known = {info.patient_id for info in trained_on.values()} - {None}
-    seen = (model.training_rows(cases.digests) >= 0) | model.was_fitted_on(cases.digests)
-    seen |= [case.patient_id in known for case in cohort.cases]
-    if (form := cohort.picture_format) and form.is_grey and not (known and cohort.has_patient_ids):
-        learned = (case.views[0, 0] for case in each_case(sorted(trained_on))) if trained_on else ()
-        seen |= have_look_alikes(cases.views[:, 0], learned, least_likeness(form))
-    new = ~np.isin(patients, patients[seen])
-    if not new.any():
-        raise InputError(
-            f"{named.name} was trained on every patient of {cohort.name}. Its honest figures for "
-            "them are the held-out ones: evaluate it without --cohort."
-        )
-    labels = np.array(
-        [classes.index(cohort.meaning.classes[c.label].casefold()) for c in cohort.cases]
-    )
-    verdicts = new_verdicts(model, cases[new])
-    predictions = Predictions(
-        verdicts.probabilities, labels[new], patients[new], model.card.meaning.disease
-    )
-    class_mix = np.tile(model.class_shares, (int(new.sum()), 1))
-    return evaluate(predictions, verdicts, baselines={"commonest_class": class_mix}), int(
-        (~new).sum()
-    )
+
+def _varying(columns: Columns) -> Columns:
+    """Less those with one value, and those that only name each case or patient."""
+
+    def is_useful(values: list[str]) -> bool:
+        distinct = set(values)
+        is_numeric = all(re.fullmatch(r"[-+\d.,e]{0,9}", value) for value in distinct)
+        return len(distinct) > 1 and (is_numeric or len(distinct) <= max(2, len(values) / 4))
+
+    return {title: values for title, values in columns.items() if is_useful(values)}

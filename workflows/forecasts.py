@@ -54,6 +54,8 @@ def forecast_tracks(
     for place, track in enumerate(tracks):
         if track.readings[-1].state == PROPOSED:
             outcomes[place] = "Confirm its latest outline to get a forecast."
+        elif track.size_mm(track.readings[-1]) is None:
+            outcomes[place] = "It was not measured on its latest date."
         elif not can_forecast(history := track.sized):
             outcomes[place] = (
                 "A forecast needs a lesion that was measured at baseline and is still there."
@@ -117,8 +119,8 @@ def _days_between(prior: Volume, current: Volume, days: int | None) -> int:
 
 
 def _matched(prior: Volume, before: list[Mask], current: Volume, now: list[Mask]) -> dict[int, int]:
-    """For each current lesion, the prior one in its place. One of each is taken on trust."""
-    if len(before) == len(now) == 1:
+    """For each current lesion, the prior one in its place. A pair of crops is taken on trust."""
+    if len(before) == len(now) == 1 and not (prior.is_whole_scan and current.is_whole_scan):
         return {0: 0}
     whole, was, are = (
         align(prior, current),

@@ -54,6 +54,7 @@ def remove(kind: str, key: str | int) -> None:
             _refuse_if_in_cohort(
                 session, (Lesion.scan_id if kind == "scan" else Lesion.id) == record.id
             )
+            _refuse_if_baseline(session, getattr(StoredReading, f"{kind}_id") == record.id)
         if kind == "comparison":
             session.execute(delete(Run).where(Run.id.in_(record.run_ids)))
         if kind == "patient":
@@ -108,3 +109,14 @@ def _refuse_if_in_cohort(session: Session, lesions: ColumnElement[bool]) -> None
             f"The cohort {cohort} uses it, and a cohort never changes. Delete that cohort, or "
             "the whole patient."
         )
+
+
+def _refuse_if_baseline(session: Session, readings: ColumnElement[bool]) -> None:
+    """Without it, a later date would silently become the baseline."""
+    for reading in session.scalars(select(StoredReading).where(readings)):
+        days = session.scalars(select(StoredReading.day).filter_by(track_id=reading.track_id)).all()
+        if min(days) == reading.day < max(days):
+            name = session.get_one(StoredTrack, reading.track_id).name
+            raise InputError(
+                f"It is the baseline of {name}. Stop following that first, on Follow-up."
+            )

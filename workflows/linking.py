@@ -12,9 +12,9 @@ from sqlalchemy.orm import Session
 
 from core.errors import InputError
 from core.follow_up import tracks as words
+from core.follow_up.cells import names_node
 from core.follow_up.proposals import propose
 from core.follow_up.recist import target_faults
-from core.follow_up.sdtm import names_node
 from core.follow_up.tracks import Reading, Track, visits_of
 from core.imaging.mask import Mask
 from core.progress import Progress, silent
@@ -109,8 +109,12 @@ def propose_lesions(tracks: list[Track], scan_id: int, progress: Progress = sile
     for done, track in enumerate(tracks):
         progress(done / len(tracks), f"Looking for lesion {done + 1} of {len(tracks)}")
         outlined = [r for r, _ in track.sized if r.day < day and r.lesion_id]
-        if outlined and all(r.day != day or r.state == words.PROPOSED for r in track.readings):
-            _keep_proposal(track.id or 0, scan_id, *_proposed(outlined[-1], scan_id))
+        same_day = next((reading for reading in track.readings if reading.day == day), None)
+        if outlined and (not same_day or same_day.state == words.PROPOSED):
+            place, outline = _proposed(outlined[-1], scan_id)
+            is_elsewhere = same_day and same_day.lesion_id and same_day.scan_id != scan_id
+            if outline.inside.size or not is_elsewhere:
+                _keep_proposal(track.id or 0, scan_id, place, outline)
 
 
 def confirm(track_id: int, lesion_id: int) -> None:
@@ -121,6 +125,11 @@ def confirm(track_id: int, lesion_id: int) -> None:
         reading = _reading(session, track, lesion.scan, words.MEASURED, keep=lesion)
         take_sizes(session, reading, lesion)
         lesion.name = track.name
+        session.flush()
+        tracks = _tracks(session, track.patient_id)
+        was_at_baseline = reading.day <= max(own.day for own in visits_of(tracks)[0].values())
+        if track.role == words.NEW and was_at_baseline:
+            track.role = words.NON_TARGET
 
 
 def mark(track_id: int, scan_id: int, state: str) -> None:
@@ -174,6 +183,11 @@ def _reading(
     """A new one in place of that day's. A proposed outline that nobody has touched goes with it."""
     day = _day_of(scan)
     if old := session.scalar(select(StoredReading).filter_by(track_id=track.id, day=day)):
+        if old.scan_id != scan.id and old.state not in (words.PROPOSED, words.NOT_EVALUABLE):
+            raise InputError(
+                f"{track.name} was read on another series of {scan.date}. To read it here, first "
+                "mark it not evaluable there."
+            )
         session.delete(old)
         session.flush()
         if old.made_lesion and old.lesion_id != (keep and keep.id):

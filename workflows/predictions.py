@@ -9,7 +9,7 @@ import numpy as np
 
 from core.bundle import Model
 from core.calibration.flags import REVIEW, UNFAMILIAR
-from core.calibration.judge import Verdicts
+from core.calibration.judge import Outputs, Verdicts
 from core.cohorts.cases import PREPROCESSING_VERSION, Cases
 from core.cohorts.lesion_case import lesion_case
 from core.cohorts.picture_case import picture_case
@@ -17,14 +17,13 @@ from core.cohorts.picture_rows import find_pictures
 from core.errors import InputError
 from core.imaging.mask import Mask
 from core.imaging.picture_files import read_picture
-from core.imaging.thumbnails import view_picture
 from core.imaging.volume import Volume
 from core.reporting.answers import Answer, answers
 from workflows.cohorts import CohortInfo, case_arrays, get_cohort
-from workflows.held_out_cases import AnsweredCase, long_axes_mm
 from workflows.incoming import Incoming
 from workflows.outlining import outline_by_line
 from workflows.scan_files import load_lesions, load_scan
+from workflows.worklist import AnsweredCase, long_axes_mm
 
 ONLY_SYNTHETIC = "The model has seen only synthetic cases, so it cannot judge a real one."
 TRAINED_ON_IT = "This very case was in training, so the answer is from the fold that held it out."
@@ -42,8 +41,8 @@ def predict_lesions(
     )
 
 
-def predict_picture_files(model: Model, incoming: Incoming) -> list[tuple[str, Answer, bytes]]:
-    """Each picture's name and answer, and a JPEG of what the model saw."""
+def predict_picture_files(model: Model, incoming: Incoming) -> list[tuple[str, Answer, Cases]]:
+    """Each picture's name and answer, and its case."""
     refuse_other_task(model, "image")
     form, root = model.card.picture_format, incoming.root
     assert form
@@ -51,8 +50,8 @@ def predict_picture_files(model: Model, incoming: Incoming) -> list[tuple[str, A
         raise InputError("No picture was found. Give a PNG, a JPEG or one CT slice in DICOM.")
     cases = Cases.join([picture_case(read_picture(path).image, form) for path in paths])
     names = ["/".join(path.parts[len(root.parts) :]) or path.name for path in paths]
-    seen = map(view_picture, cases.views[:, 0])
-    return list(zip(names, predict_cases(model, cases, synthetic=False), seen, strict=True))
+    each = (cases[np.array([row])] for row in range(len(cases)))
+    return list(zip(names, predict_cases(model, cases, synthetic=False), each, strict=True))
 
 
 def predict_files(
@@ -72,7 +71,12 @@ def predict_cohort(model: Model, cohort_name: str) -> list[AnsweredCase]:
     cases = case_arrays([case.id for case in cohort.cases])
     return [
         AnsweredCase(
-            info.name, info.patient, cohort.meaning.classes[info.label], size_mm, answer, info
+            f"case-{info.id}",
+            info.name,
+            info.patient,
+            cohort.meaning.classes[info.label],
+            size_mm,
+            answer,
         )
         for info, size_mm, answer in zip(
             cohort.cases,
@@ -100,17 +104,18 @@ def refuse_other_task(model: Model, task: str) -> None:
         raise InputError(f"This model assesses {takes[model.card.task]}, not {takes[task]}.")
 
 
-def new_verdicts(model: Model, cases: Cases) -> Verdicts:
+def new_outputs(model: Model, cases: Cases, only_fold: int | None = None) -> Outputs:
     from models.predictor import model_outputs
 
     if model.card.preprocessing_version != PREPROCESSING_VERSION:
         raise InputError("This model prepares its cases as a newer Candor does. Upgrade to use it.")
-    return model.card.judge.verdicts(model_outputs(model, cases))
+    return model_outputs(model, cases, only_fold)
 
 
 def predict_cases(model: Model, cases: Cases, synthetic: bool) -> list[Answer]:
     """Most fold networks saw a training case's label, so such a case gets its held-out answer."""
-    rows, fresh = model.training_rows(cases.digests), new_verdicts(model, cases)
+    rows = model.training_rows(cases.digests)
+    fresh = model.card.judge.verdicts(new_outputs(model, cases))
     learned = model.was_fitted_on(cases.digests)
     held_out, seen = model.cross_fit.verdicts, (rows >= 0) & (model.fitted is None)
     verdicts = Verdicts(

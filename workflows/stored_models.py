@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib.resources import files
@@ -14,6 +14,7 @@ from sqlalchemy.orm import Session
 from core.bundle import Model, read_model
 from core.calibration.flags import Limits
 from core.errors import InputError
+from core.reporting.questions import QUESTIONS
 from core.workspace.files import new_name, write_atomically
 from core.workspace.home import Workspace, open_workspace
 from core.workspace.jobs import DONE
@@ -99,6 +100,19 @@ def set_limits(name: str, limits: Limits) -> str:
     forget_files()
     workspace.sweep()
     return name
+
+
+def report_details(named: NamedModel, changes: Mapping[str, str]) -> dict[str, str]:
+    """The user's answers for its report, after the changes. A shipped model keeps none."""
+    if unknown := changes.keys() - QUESTIONS.keys():
+        raise InputError(f"A report has no topic {min(unknown)}. Use {', '.join(QUESTIONS)}.")
+    with open_workspace().reading() as session:
+        kept = session.scalar(select(StoredModel.details).filter_by(id=named.id)) or {}
+    details = {topic: text.strip() for topic, text in {**kept, **changes}.items() if text.strip()}
+    if named.id and details != kept:
+        with open_workspace().writing() as session:
+            by_name(session, StoredModel, named.name).details = details
+    return details
 
 
 def forget_files() -> None:

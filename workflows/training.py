@@ -18,6 +18,7 @@ from core.cohorts.size_only import size_only_probabilities
 from core.cohorts.splits import Split, assign_folds, published_parts, split_of
 from core.errors import InputError
 from core.recipe import Recipe
+from core.versions import versions
 from core.workspace import jobs
 from core.workspace.files import write_atomically
 from core.workspace.home import Workspace
@@ -99,6 +100,7 @@ def train_run(workspace: Workspace, run_id: int) -> None:
         device=device.name,
         training_seconds=training_seconds,
         scoring_ms_a_case=1000 * sum(net.scoring_seconds for net in trained) / scored_count,
+        versions=versions(),
         salt=salt,
     )
     weights = {
@@ -130,15 +132,27 @@ def _scored(
     """A row for every case; that of a case that no fold held out has zeros for its outputs."""
     cases: Cases = data.cases
     logits, network_logits = np.zeros((2, len(cases), data.class_count))
-    confidence_logits, members = np.zeros(len(cases)), len(trained) // len(splits)
+    (confidence_logits, distances), members = np.zeros((2, len(cases))), len(trained) // len(splits)
     for fold, rows in enumerate(split.held_out for split in splits):
-        own = [network.scores for network in trained[fold * members : (fold + 1) * members]]
-        logits[rows], confidence_logits[rows], network_logits[rows] = ensemble_scores(own)
+        own = trained[fold * members : (fold + 1) * members]
+        logits[rows], confidence_logits[rows], network_logits[rows] = ensemble_scores(
+            [network.scores for network in own]
+        )
+        distances[rows] = np.mean([network.distances for network in own], axis=0)
     if not np.isfinite(logits).all():
         raise InputError("Training diverged. Start a new run with a lower learning rate.")
     digests = salted(cases.digests, salt)
     scored = HeldOut(
-        logits, confidence_logits, cases.traits, data.labels, data.patients, folds, None, digests
+        logits,
+        confidence_logits,
+        cases.traits,
+        data.labels,
+        data.patients,
+        folds,
+        None,
+        digests,
+        None,
+        distances,
     )
     if sizes_mm is None:
         return scored

@@ -214,7 +214,7 @@ def _predictions(model: Model, calibration: Calibrated, networks_alone: bool) ->
     probabilities = softmax(logits(held_out), axis=1)
     for fold in np.unique(held_out.folds) if calibration != "none" else ():
         rows = held_out.folds == fold
-        others = model.fitted.validation if model.fitted else held_out[~rows]
+        others = (model.fitted and model.fitted.validation) or held_out[~rows]
         fitted = _FITS[calibration](logits(others), others.labels)
         probabilities[rows] = fitted.probabilities(logits(held_out[rows]))
     return Predictions(

@@ -38,8 +38,7 @@ def reliability_bins(predictions: Predictions, of_class: int | None = None) -> B
 
 def roc_points(predictions: Predictions) -> tuple[list[float], list[float]]:
     """False and true positive rates of the probability of disease."""
-    scores = predictions.probabilities[:, list(predictions.disease)].sum(axis=1)
-    _, level = np.unique(-scores, return_inverse=True)
+    _, level = np.unique(-predictions.disease_probability, return_inverse=True)
     sick = predictions.diseased
     false, true = (
         np.r_[0, np.bincount(level, side).cumsum()] / max(side.sum(), 1) for side in (~sick, sick)

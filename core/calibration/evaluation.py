@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from core.calibration.curves import augrc, calibration_line
 from core.calibration.flags import CONFIDENT
-from core.calibration.held_out import HeldOut
 from core.calibration.intervals import (
     Estimate,
     Statistics,
@@ -46,9 +46,14 @@ def evaluate(
     )
 
     def statistics(weights: np.ndarray) -> dict[str, np.ndarray]:
-        return weighted_metrics(predictions, weights) | confidence(weights)
+        figures = weighted_metrics(predictions, weights) | confidence(weights)
+        for kind in ("top", "learned"):
+            if (error_auc := figures.get(f"error_auc_{kind}")) is not None:
+                figures[f"augrc_{kind}"] = augrc(error_auc, 1 - figures["accuracy"])
+        return figures
 
     figures = estimates(statistics, patients) | _rates_at_their_ends(predictions)
+    figures |= calibration_line(predictions)
     return Evaluation(
         cases=len(patients),
         patients=len(np.unique(patients)),
@@ -69,14 +74,6 @@ def confidence_statistics(predictions: Predictions, learned: np.ndarray | None) 
     if learned is not None:
         statistics["spearman"] = RankCorrelation(learned, predictions.true_probability).spearman
     return lambda weights: {name: statistic(weights) for name, statistic in statistics.items()}
-
-
-def free_baselines(held_out: HeldOut) -> dict[str, np.ndarray]:
-    """What costs nothing: the class mix, and the lesion's size."""
-    counts = np.bincount(held_out.labels, minlength=held_out.logits.shape[1])
-    class_mix = np.tile(counts / counts.sum(), (len(held_out.labels), 1))
-    size = held_out.size_probabilities
-    return {"commonest_class": class_mix} | ({} if size is None else {"size_only": size})
 
 
 def _flag_figures(predictions: Predictions, verdicts: Verdicts) -> dict[str, Estimate]:

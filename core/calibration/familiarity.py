@@ -1,4 +1,4 @@
-"""Plain checks that a case is of the kind a model was trained on."""
+"""Whether a case is of the kind a model was trained on: plain checks, and its distance."""
 
 from __future__ import annotations
 
@@ -57,6 +57,9 @@ _BY_TASK = {
     "growth": (_CHECKS | _HISTORY_CHECKS, GROWTH_TRAITS),
 }
 
+FAR_SHARES = {"lesion": 0.01, "growth": 0.01, "image": 0.03}
+"""Of held-out cases, the share that is called far. A picture has fewer plain checks to rely on."""
+
 Ranges = dict[str, tuple[float, float]]
 
 
@@ -84,3 +87,16 @@ def unfamiliar_reasons(traits: np.ndarray, ranges: Ranges, task: str = "lesion")
                 f"on {low:.{digits}f} to {high:.{digits}f} {check.unit}."
             )
     return reasons
+
+
+def farthest_familiar(distances: np.ndarray | None, task: str) -> float | None:
+    if distances is None:
+        return None
+    return float(np.quantile(distances, 1 - FAR_SHARES[task], method="higher"))
+
+
+def far_reason(distance: float, farthest: float) -> str:
+    return (
+        f"To the network it looks unlike its training cases: it lies at a distance of "
+        f"{distance:.2f}, and nearly all held-out cases lie within {farthest:.2f}."
+    )

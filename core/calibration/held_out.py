@@ -13,6 +13,7 @@ from core.calibration.familiarity import familiar_ranges
 from core.calibration.flags import (
     CONFIDENT,
     LOOSEST_LIMIT,
+    UNFAMILIAR,
     USEFUL_SHARE,
     Limits,
     RiskBounds,
@@ -40,6 +41,7 @@ class HeldOut:
     size_probabilities: np.ndarray | None
     digests: np.ndarray
     network_logits: np.ndarray | None = None
+    distances: np.ndarray | None = None
 
     def __getitem__(self, rows: np.ndarray) -> HeldOut:
         columns: dict[str, Any] = {n: a if a is None else a[rows] for n, a in vars(self).items()}
@@ -47,16 +49,21 @@ class HeldOut:
 
     @property
     def outputs(self) -> Outputs:
-        return Outputs(self.logits, self.confidence_logits, self.traits)
+        return Outputs(self.logits, self.confidence_logits, self.traits, self.distances)
 
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """Of a published split: the validation part, which calibrates, and traces of the training."""
+    """Traces of the cases that a model learned from, where its held-out cases are other ones.
 
-    validation: HeldOut
+    A published split also has a `validation` part, which calibrates. A model that was calibrated
+    again on a local cohort has none, and keeps the `max_distance` that it had.
+    """
+
+    validation: HeldOut | None
     training_traits: np.ndarray
     training_digests: np.ndarray
+    max_distance: float | None = None
 
 
 class CrossFit:
@@ -76,6 +83,8 @@ class CrossFit:
         fitted: Fitted | None = None,
         may_pass: bool = True,
     ) -> None:
+        validation = fitted.validation if fitted else None
+
         def fit(cases: HeldOut) -> tuple[Judge, RiskBounds]:
             judge, bounds = fit_judge(
                 cases.outputs,
@@ -87,21 +96,26 @@ class CrossFit:
                 task=task,
             )
             if fitted:
-                traits = np.r_[fitted.training_traits, cases.traits]
-                judge = replace(judge, familiar=familiar_ranges(traits, task))
+                traits = np.r_[
+                    fitted.training_traits, cases.traits if validation else cases.traits[:0]
+                ]
+                farthest = fitted.max_distance or judge.max_distance
+                judge = replace(
+                    judge, familiar=familiar_ranges(traits, task), max_distance=farthest
+                )
             return judge if may_pass else replace(judge, threshold=None), bounds
 
-        pooled = fit(fitted.validation if fitted else held_out)
+        pooled = fit(validation or held_out)
         (self.judge, self._pooled_bounds), self._may_pass = pooled, may_pass
         self._folds: list[tuple[np.ndarray, RiskBounds]] = []
         parts = []
         for fold in np.unique(held_out.folds):
-            judge, bounds = pooled if fitted else fit(held_out[held_out.folds != fold])
+            judge, bounds = pooled if validation else fit(held_out[held_out.folds != fold])
             # If the whole cannot keep the limits, a fold passes only by holding the errors itself.
             if self.judge.threshold is None:
                 judge = replace(judge, threshold=None)
-            parts.append(judge.verdicts(held_out.outputs[held_out.folds == fold]))
-            self._folds.append((parts[-1].confidence, bounds))
+            parts.append(judge.verdicts(held_out[held_out.folds == fold].outputs))
+            self._folds.append((parts[-1].confidence * (parts[-1].flags != UNFAMILIAR), bounds))
         back = held_out.folds.argsort(kind="stable").argsort()
         unfamiliar = [reasons for part in parts for reasons in part.unfamiliar]
         self.verdicts = Verdicts(
@@ -114,7 +128,7 @@ class CrossFit:
         tested = Predictions(
             self.verdicts.probabilities, held_out.labels, held_out.patients, disease
         )
-        self.is_refuted = bool(fitted) and are_refuted(
+        self.is_refuted = bool(validation) and are_refuted(
             limits, tested, self.verdicts.flags == CONFIDENT
         )
         if self.is_refuted:

@@ -6,12 +6,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import expit
 
-from core.calibration.familiarity import Ranges, familiar_ranges, unfamiliar_reasons
+from core.calibration.familiarity import (
+    Ranges,
+    familiar_ranges,
+    far_reason,
+    farthest_familiar,
+    unfamiliar_reasons,
+)
 from core.calibration.flags import CONFIDENT, REVIEW, UNFAMILIAR, Limits, RiskBounds, risk_bounds
 from core.calibration.metrics import Predictions, auc
 from core.calibration.temperature import Calibration, fit_calibration
 
+MIN_CONFIDENCE_SPREAD = 0.02
 LEARNED_CONFIDENCE_MARGIN = 0.02
 """How much better, in AUROC, learned confidence must find errors to replace the top probability."""
 
@@ -23,9 +31,7 @@ class Outputs:
     logits: np.ndarray
     confidence_logits: np.ndarray
     traits: np.ndarray
-
-    def __getitem__(self, rows: np.ndarray) -> Outputs:
-        return Outputs(self.logits[rows], self.confidence_logits[rows], self.traits[rows])
+    distances: np.ndarray | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +45,10 @@ class Verdicts:
     confidence: np.ndarray
     thresholds: np.ndarray
     unfamiliar: list[list[str]]
+
+    def __getitem__(self, rows: np.ndarray) -> Verdicts:
+        arrays = self.probabilities[rows], self.confidence[rows], self.thresholds[rows]
+        return Verdicts(*arrays, [self.unfamiliar[row] for row in rows])
 
     @property
     def flags(self) -> np.ndarray:
@@ -55,13 +65,18 @@ class Judge:
     threshold: float | None
     familiar: Ranges
     task: str = "lesion"
+    max_distance: float | None = None
 
     def verdicts(self, outputs: Outputs) -> Verdicts:
+        unfamiliar = unfamiliar_reasons(outputs.traits, self.familiar, self.task)
+        if self.max_distance and outputs.distances is not None:
+            for row in np.flatnonzero(~(outputs.distances <= self.max_distance)):
+                unfamiliar[row].append(far_reason(outputs.distances[row], self.max_distance))
         return Verdicts(
             self.calibration.probabilities(outputs.logits),
             self.confidence(outputs),
             np.full(len(outputs.logits), np.inf if self.threshold is None else self.threshold),
-            unfamiliar_reasons(outputs.traits, self.familiar, self.task),
+            unfamiliar,
         )
 
     def confidence(self, outputs: Outputs) -> np.ndarray:
@@ -86,11 +101,28 @@ def fit_judge(
     right = ~predictions.wrong
     to_beat = max(0.5, auc(predictions.top_probability, right)) + LEARNED_CONFIDENCE_MARGIN
     learned = None
-    if has_confidence_head and auc(outputs.confidence_logits, right) > to_beat:
+    if (
+        has_confidence_head
+        and not is_collapsed(outputs.confidence_logits)
+        and auc(outputs.confidence_logits, right) > to_beat
+    ):
         learned = fit_calibration(_wrong_or_right(outputs), right.astype(int))
-    judge = Judge(calibration, learned, None, familiar_ranges(outputs.traits, task), task)
+    judge = Judge(
+        calibration,
+        learned,
+        None,
+        familiar_ranges(outputs.traits, task),
+        task,
+        farthest_familiar(outputs.distances, task),
+    )
     bounds = risk_bounds(predictions, judge.confidence(outputs))
     return replace(judge, threshold=bounds.threshold(limits)), bounds
+
+
+def is_collapsed(confidence_logits: np.ndarray) -> bool:
+    """Nearly one value for every case. Any order that is left is too frail to flag by."""
+    low, high = expit(np.percentile(confidence_logits, [5, 95]))
+    return bool(high - low < MIN_CONFIDENCE_SPREAD)
 
 
 def _wrong_or_right(outputs: Outputs) -> np.ndarray:

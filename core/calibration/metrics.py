@@ -35,6 +35,18 @@ class Predictions:
         return np.asarray(self.probabilities[np.arange(len(self.labels)), self.labels])
 
     @property
+    def disease_probability(self) -> np.ndarray:
+        return np.asarray(self.probabilities[:, list(self.disease)].sum(axis=1))
+
+    @property
+    def confusion(self) -> np.ndarray:
+        """Counts by label, then by prediction."""
+        count = self.probabilities.shape[1]
+        return np.bincount(self.labels * count + self.predicted, minlength=count**2).reshape(
+            count, -1
+        )
+
+    @property
     def wrong(self) -> np.ndarray:
         return np.asarray(self.predicted != self.labels)
 

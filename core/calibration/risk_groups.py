@@ -25,7 +25,7 @@ class RiskGroup:
 
 def risk_groups(predictions: Predictions) -> list[RiskGroup]:
     """Of about equal size, lowest first."""
-    risk = predictions.probabilities[:, list(predictions.disease)].sum(axis=1)
+    risk = predictions.disease_probability
     count = int(np.clip(len(risk) // MIN_CASES_A_GROUP, 2, MAX_GROUPS))
     tops = np.unique(np.quantile(risk, np.arange(1, count + 1) / count, method="lower"))
     groups = tops.searchsorted(risk)

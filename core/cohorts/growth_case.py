@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy import ndimage
@@ -36,11 +37,11 @@ class Example:
 
 
 def examples_of(track: Track) -> Iterator[Example]:
-    """One for each date that has a measurement before it, and one after."""
-    sized = track.sized
+    """One for each date that has a measurement before it, and one at the very next scan."""
+    sized, after = track.sized, dict(pairwise(track.readings))
     for now in range(1, len(sized) - 1):
         (reading, size_mm), (later, later_mm) = sized[now : now + 2]
-        if can_forecast(history := sized[: now + 1]):
+        if can_forecast(history := sized[: now + 1]) and after[reading] == later:
             # The 5 mm of a lesion too small to measure is a convention, not a size it grew to.
             has_grown = (
                 5 * micrometres(later_mm) >= 6 * micrometres(size_mm) and later.state != TOO_SMALL

@@ -19,7 +19,8 @@ _CLASS_COLUMN = re.compile(r"(p|logit)[_ ](.+)", re.I)
 _ROUNDING_A_CLASS = 0.0051
 
 
-def read_predictions(path: Path) -> tuple[Predictions, Meaning]:
+def read_predictions(path: Path) -> tuple[Predictions, Meaning, dict[str, list[str]]]:
+    """Also gives the table's other columns."""
     tables = read_tables(path, lambda title: bool(roles_named(title) or _class_column(title)))
     tables = [table for table in tables if any(map(_class_column, table.header))] or tables[:1]
     if len(tables) > 1:
@@ -43,7 +44,11 @@ def read_predictions(path: Path) -> tuple[Predictions, Meaning]:
     counts = Counter(labels.tolist())
     disease = guess_disease({name: counts[index] for index, name in enumerate(classes)})
     meaning = Meaning(classes, tuple(sorted(classes.index(name) for name in disease)))
-    return Predictions(probabilities, labels, patients, meaning.disease), meaning
+    others = [
+        title for title in table.header if title not in (*found, columns.label, columns.patient)
+    ]
+    cells = {title: [row[title] for row in table.rows.values()] for title in others}
+    return Predictions(probabilities, labels, patients, meaning.disease), meaning, cells
 
 
 def _class_column(title: str) -> re.Match[str] | None:

@@ -1,4 +1,4 @@
-"""Dates and diameters as people write them."""
+"""Dates, diameters and RECIST's words as people write them."""
 
 from __future__ import annotations
 
@@ -20,9 +20,9 @@ _STATE_WORDS = {
     tracks.NOT_EVALUABLE: "notevaluable ne notdone nd notassessed notassessable notmeasured "
     "notevaluated unknown missing nonevaluable unevaluable",
     tracks.TOO_SMALL: "toosmall toosmalltomeasure tstm",
-    tracks.GONE: "gone absent disappeared resolved notvisible",
-    tracks.PRESENT: "present stable",
-    tracks.PROGRESSED: "unequivocal unequivocalprogression progression progressed",
+    tracks.GONE: "gone absent disappeared resolved notvisible cr nonpathological",
+    tracks.PRESENT: "present stable sd pr noncrnonpd pathological",
+    tracks.PROGRESSED: "unequivocal unequivocalprogression progression progressed pd",
     tracks.EQUIVOCAL: "equivocal",
     tracks.MEASURED: "measured",
 }
@@ -33,14 +33,36 @@ def state_named(cell: str) -> str | None:
     return _STATES.get(header_key(cell))
 
 
-def read_size(cell: str, mm_a_unit: float = 1) -> tuple[str, float | None]:
+def role_named(cell: str) -> str:
+    key = re.sub(r"(lesions?|nodal|nonnodal|node)$", "", header_key(cell))
+    words = {"target": tracks.TARGET, "t": tracks.TARGET, "tl": tracks.TARGET, "new": tracks.NEW}
+    return (words | dict.fromkeys(("nontarget", "nt", "ntl"), tracks.NON_TARGET)).get(key, "")
+
+
+def names_node(text: str) -> bool:
+    return bool(
+        re.search(r"lymph.?nod|(?<!non.)(?<!extra.)\b(nodes?|nodal|ln)\b", text, re.IGNORECASE)
+    )
+
+
+def overall_state(of_size: str, stated: str | None) -> str:
+    """A size says more than that the lesion is there; any other status outranks it."""
+    is_sized = of_size == tracks.MEASURED and stated in (tracks.PRESENT, tracks.TOO_SMALL)
+    return of_size if is_sized or stated in (None, tracks.MEASURED) else str(stated)
+
+
+def read_size(cell: str, unit: str = "") -> tuple[str, float | None]:
     """A state, and the millimetres if it is a measurement. A zero is a lesion that is gone."""
     if is_missing(cell) or cell == "-":
         return tracks.NOT_EVALUABLE, None
     if re.fullmatch(r"<\s*(5\s*(mm)?|0?[.,]5\s*(cm)?)", cell, re.IGNORECASE):
         return tracks.TOO_SMALL, None
     if number := re.fullmatch(r"\+?(\d+[.,]?\d*|[.,]\d+)\s*(mm|cm)?", cell, re.IGNORECASE):
-        factor = {"mm": 1, "cm": 10}.get((number[2] or "").lower(), mm_a_unit)
+        if (
+            unit := re.sub(r"illimet\w+|entimet\w+", "m", (number[2] or unit or "mm").lower())
+        ) not in ("mm", "cm"):
+            raise InputError(f"{unit} is no unit of a diameter. Use mm or cm.")
+        factor = 10 if unit == "cm" else 1
         if (size_mm := round(float(number[1].replace(",", ".")) * factor, 3)) > MAX_DIAMETER_MM:
             raise InputError(
                 f"A diameter of {size_mm:g} mm is past {MAX_DIAMETER_MM}. Check its unit."

@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 
 from core.errors import InputError
 from core.follow_up import tracks
-from core.follow_up.tracks import NEW, TARGET, Reading, Track, by_patient_and_reader, visits_of
+from core.follow_up.tracks import (
+    FIRST_DOSE_DAY,
+    NEW,
+    TARGET,
+    Reading,
+    Track,
+    by_patient_and_reader,
+    visits_of,
+)
 
 MAX_CONFLICT_SHARE = 0.1
 """Past this, the lines are surely of several lesions or readers that no column tells apart."""
@@ -18,6 +27,7 @@ class Line:
     """One lesion on one date. A `problem` is a fault to correct; `left_out` is only a gap.
 
     `rows` counts the table's rows that it stands for, and `role` is empty if none is stated.
+    `only_axis` is the title of the diameter's column, in a table without a short axis.
     """
 
     where: str
@@ -27,6 +37,9 @@ class Line:
     role: str = ""
     organ: str = ""
     is_node: bool = False
+    study: str = ""
+    only_axis: str = ""
+    has_visit_number: bool = False
     reading: Reading | None = None
     files: tuple[str, str] | None = None
     rows: int = 1
@@ -42,16 +55,18 @@ class Measurements:
     counts: Counter[str] = field(default_factory=Counter)
     problems: list[str] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
 
     @property
     def account(self) -> str:
-        listing = ", ".join(f"{count:,} {fate}" for fate, count in self.counts.most_common())
+        listing = ", ".join(
+            f"{count:,} {fate}" for fate, count in self.counts.most_common() if count
+        )
         return f"Of {self.counts.total():,} rows: {listing}."
 
 
 def gather(lines: list[Line]) -> Measurements:
     made, by_lesion = Measurements(), defaultdict(list)
+    _settle([line for line in lines if line.reading and not (line.problem or line.left_out)])
     for line in lines:
         if line.problem or line.left_out:
             (made.problems if line.problem else made.gaps).append(
@@ -73,8 +88,65 @@ def gather(lines: list[Line]) -> Measurements:
             "reader column, that tells them apart."
         )
     for own_tracks in by_patient_and_reader(made.tracks).values():
-        _infer_roles(own_tracks)
+        _infer_roles(_with_fragments_joined(own_tracks))
+    made.tracks = [track for track in made.tracks if track.readings]
     return made
+
+
+def _settle(lines: list[Line]) -> None:
+    """What no line tells alone: its lesion, whether that is a node, and its date's place."""
+    roles: dict[tuple[str, str, str, float], set[str]] = defaultdict(set)
+    dates = defaultdict(set)
+    for line in lines:
+        assert line.reading
+        roles[line.patient, line.reader, line.lesion, line.reading.day] |= {line.role} - {""}
+        dates[line.patient, line.reader, line.lesion].add(line.reading.date)
+    shared = {key[:3] for key, own in roles.items() if len(own) > 1}
+    for line in lines:
+        own, date = (
+            dates[key := (line.patient, line.reader, line.lesion)],
+            line.reading.date if line.reading else "",
+        )
+        if not line.has_visit_number and (
+            within := [other for other in own if other.startswith(f"{date}-")]
+        ):
+            line.problem = f"Is {date} before or after {within[0]}? Give the whole date."
+        if key in shared and line.role != TARGET:  # Targets and non-targets are numbered apart.
+            line.lesion = f"{line.lesion} ({line.role})"
+    nodes = {(line.patient, line.reader, line.lesion) for line in lines if line.is_node}
+    for line in lines:
+        if (line.patient, line.reader, line.lesion) in nodes and line.only_axis and line.reading:
+            if line.reading.long_mm and re.search(r"long|^ld", line.only_axis, re.IGNORECASE):
+                line.problem = f"A node counts by its short axis, and {line.only_axis} is not that."
+            line.reading = replace(line.reading, short_mm=line.reading.long_mm, long_mm=None)
+
+
+def _with_fragments_joined(own: list[Track]) -> list[Track]:
+    """When a lesion splits into T1.1 and T1.2, their diameters add up to its own."""
+    for whole in own:
+        parts = [
+            track for track in own if track.name.startswith(f"{whole.name}.") and track.readings
+        ]
+        read = {reading.day for reading, _ in whole.sized}
+        if not read or not parts or any(part.readings[0].day <= max(read) for part in parts):
+            continue
+        by_day = {reading.day: reading for reading in whole.readings}
+        for visit in visits_of(parts):
+            sizes_mm = [whole.size_mm(visit.get(place)) for place in range(len(parts))]
+            last, sum_mm = max(visit.values(), key=lambda r: r.day), sum(filter(None, sizes_mm))
+            state = (
+                tracks.NOT_EVALUABLE
+                if None in sizes_mm
+                else tracks.MEASURED
+                if sum_mm
+                else tracks.GONE
+            )
+            axis = {"short_mm" if whole.is_node else "long_mm": round(sum_mm, 3)}
+            by_day[last.day] = replace(Reading(last.day, last.date, state), **axis)  # type: ignore[arg-type]
+        whole.readings = [by_day[day] for day in sorted(by_day)]
+        for part in parts:
+            part.readings = []
+    return [track for track in own if track.readings]
 
 
 def _one_a_day(lines: list[Line], made: Measurements) -> list[Reading]:
@@ -102,13 +174,10 @@ def _one_a_day(lines: list[Line], made: Measurements) -> list[Reading]:
 def _infer_roles(own: list[Track]) -> None:
     """Unless stated, a lesion there at baseline is a target if it has a size, and any other new."""
     visits = visits_of(own)
-    baseline_day = max([0.0, *(reading.day for reading in visits[0].values())])
+    baseline_day = max([FIRST_DOSE_DAY, *(reading.day for reading in visits[0].values())])
     for track in own:
         there = [r for r in track.readings if r.state not in (tracks.GONE, tracks.NOT_EVALUABLE)]
         first = track.readings[0]
         is_later = first.day > baseline_day or (first.state == tracks.GONE and len(own) > 1)
         is_sized = not there or any(reading.state == tracks.MEASURED for reading in there)
         track.role = track.role or (NEW if is_later else TARGET if is_sized else tracks.NON_TARGET)
-        if track.is_node and all(reading.short_mm is None for reading in track.readings):
-            # A table with one diameter gives a node's short axis in it, as RECIST asks.
-            track.readings = [replace(r, short_mm=r.long_mm, long_mm=None) for r in track.readings]

@@ -1,49 +1,19 @@
-"""Reading and writing tables of lesion diameters. docs/follow-up.md lists the columns."""
+"""Finding, reading and writing tables of lesion diameters, plain or SDTM."""
 
 from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable
 from pathlib import Path
 
 from core.cohorts.meaning import one_spelling
-from core.cohorts.tables import Table, header_key, is_missing, is_table, read_tables, to_csv
+from core.cohorts.tables import Table, header_key, is_table, read_tables, to_csv
 from core.errors import InputError
-from core.follow_up import cells, sdtm, tracks
+from core.follow_up import plain_tables, sdtm, tracks
 from core.follow_up.lines import Line
-from core.follow_up.tracks import Reading, Track
+from core.follow_up.tracks import Track
 from core.imaging.sources import list_files
-
-_UNIT = "(in)?(mm|cm)?"
-_COLUMNS = {
-    "patient": r"(patient|subject|participant)(id|no|number|code|name|anon\w*)?|patid|pid|usubjid"
-    r"|subjid|mrn|id",
-    "lesion": r"(lesion|tumou?r|target)(id|no|number|name)?",
-    "date": r"(scan|study|visit|exam|assessment|imaging|ct)?date(ofscan)?",
-    "day": r"(treatment|study|scan|visit)?days?((since|from)\w+)?",
-    "short": rf"(short(est)?(axis)?(diam(eter)?)?|sad){_UNIT}",
-    "long": rf"(targetlesion|lesion|tumou?r)?"
-    rf"((long(est)?)?(axis)?diam(eter)?|longaxis|size|ld){_UNIT}",
-    "unit": "units?",
-    "state": "(lesion)?(state|status)",
-    "role": "(lesion)?(role|type|category)",
-    "organ": "organ|site|location",
-    "node": "(is)?(lymph)?(node|nodal)",
-    "reader": "(reader|rater|evaluator|assessor|radiologist|observer)(id)?",
-    "study": "(study|trial)(id|name)?",
-    "scan": "(scan|image|ct)(path|file)?",
-    "mask": "(mask|seg|segmentation)(path|file)?",
-}
-_ROLES = {
-    "target": tracks.TARGET,
-    "t": tracks.TARGET,
-    "nontarget": tracks.NON_TARGET,
-    "nt": tracks.NON_TARGET,
-}
-_ROLES |= {"new": tracks.NEW, "newlesion": tracks.NEW}
-_YES = ("1", "y", "yes", "true", "t", "x")
 
 Found = list[tuple[Path, Table]]
 
@@ -78,17 +48,18 @@ def read_lines(found: Found, date_order: str | None = None) -> tuple[list[Line],
     tables = [table for _, table in found]
     if any(map(sdtm.is_results, tables)):
         return sdtm.read_lines(tables, date_order), []
-    if len({"date" in _columns(table) for table in tables}) > 1:
+    if len({"date" in plain_tables.columns_of(table) for table in tables}) > 1:
         raise InputError("Some tables give dates and others days. Use one of them throughout.")
-    studies = defaultdict(list)
+    sheets: dict[str, list[Line]] = defaultdict(list)
     for table in tables:
-        for study, line in _lines(table, date_order):
-            studies[study].append(line)
-    lines = [line for own in studies.values() for line in own]
+        sheets[re.sub(r".*\[(.*)\]$", r"\1", table.name)] += plain_tables.read_lines(
+            table, date_order
+        )
+    lines = [line for own in sheets.values() for line in own]
     for name in ("patient", "lesion", "reader"):
         for line, spelt in zip(lines, one_spelling([getattr(n, name) for n in lines]), strict=True):
             setattr(line, name, spelt)
-    return lines, _part_studies(studies)
+    return lines, _part_studies(sheets)
 
 
 def as_table(followed: Iterable[Track]) -> bytes:
@@ -108,25 +79,13 @@ def as_table(followed: Iterable[Track]) -> bytes:
 
 def _is_known_column(title: str) -> bool:
     key = header_key(title)
-    return key in sdtm.COLUMNS or any(re.fullmatch(names, key) for names in _COLUMNS.values())
-
-
-def _columns(table: Table) -> dict[str, str]:
-    """Where two titles fit a role, a bare `id` gives way; any other pair is ambiguous."""
-    found: dict[str, str] = {}
-    for role, names in _COLUMNS.items():
-        titles = [title for title in table.header if re.fullmatch(names, header_key(title))]
-        titles = [title for title in titles if header_key(title) != "id"] or titles
-        if len(titles) > 1 and role in ("lesion", "date", "day", "long", "short"):
-            raise InputError(
-                f"{table.name} has both {titles[0]} and {titles[1]}. Remove or rename one."
-            )
-        found |= {role: titles[0]} if titles else {}
-    return found
+    return key in sdtm.COLUMNS or any(
+        re.fullmatch(names, key) for names in plain_tables.COLUMNS.values()
+    )
 
 
 def _lacking(table: Table) -> list[str]:
-    roles = _columns(table).keys()
+    roles = plain_tables.columns_of(table).keys()
     needs = {
         "patient": "patient" in roles,
         "date": bool({"date", "day"} & roles),
@@ -135,88 +94,30 @@ def _lacking(table: Table) -> list[str]:
     return [name for name, is_met in needs.items() if not is_met]
 
 
-def _lines(table: Table, date_order: str | None) -> Iterator[tuple[str, Line]]:
-    """Each with its study: the study column's value, or else the sheet's name."""
-    columns = _columns(table)
-    dates = [row[columns["date"]] for row in table.rows.values()] if "date" in columns else []
-    day_first = cells.is_day_first(dates, date_order)
-    for number, row in table.rows.items():
-        cell = dict.fromkeys(_COLUMNS, "") | {role: row[title] for role, title in columns.items()}
-        cell = {
-            role: "" if is_missing(text) else " ".join(text.split()) for role, text in cell.items()
-        }
-        patient, lesion = (
-            re.sub(r"^(-?\d+)\.0$", r"\1", cell[role]) for role in ("patient", "lesion")
-        )
-        line = Line(f"{table.name}, row {number}", patient, lesion or "Lesion", cell["reader"])
-        line.role, line.organ = _ROLES.get(header_key(cell["role"]), ""), cell["organ"]
-        line.is_node = cell["node"].casefold() in _YES or sdtm.names_node(
-            f"{line.organ} {cell['role']}"
-        )
-        line.files = (cell["scan"], cell["mask"]) if cell["scan"] and cell["mask"] else None
-        when = cell["date" if dates else "day"]
-        try:
-            _refuse_unnamed(cell, columns)
-            if not when:
-                line.left_out = "It has no date."
-            else:
-                day = cells.read_date(when, day_first=day_first) if dates else cells.read_day(when)
-                line.reading = _reading(
-                    Reading(*day, tracks.NOT_EVALUABLE), cell, columns, line.is_node
-                )
-        except InputError as error:
-            line.problem = str(error)
-        sheet = re.sub(r".*\[(.*)\]$", r"\1", table.name)
-        yield cell["study"] or sheet, line
+def _part_studies(sheets: dict[str, list[Line]]) -> list[str]:
+    """Studies number their patients each on their own, so an id can recur in another person.
 
-
-def _refuse_unnamed(cell: dict[str, str], columns: dict[str, str]) -> None:
-    for role in ("patient", "lesion"):
-        if role in columns and not cell[role]:
-            raise InputError(f"It has no {role}.")
-    if re.fullmatch(r"-?\d[.,]\d{1,8}E\+\d\d", cell["patient"], re.IGNORECASE):
-        raise InputError(
-            f"A spreadsheet has rounded its patient id to {cell['patient']}. Save that column as "
-            "text."
-        )
-
-
-def _reading(
-    blank: Reading, cell: dict[str, str], columns: dict[str, str], is_node: bool
-) -> Reading:
-    def size(role: str) -> tuple[str, float | None]:
-        in_cm = "cm" in (cell["unit"].casefold(), header_key(columns.get(role, ""))[-2:])
-        return cells.read_size(cell[role], 10 if in_cm else 1)
-
-    (long_state, long_mm), (short_state, short_mm) = size("long"), size("short")
-    state = short_state if cell["short"] and (is_node or not cell["long"]) else long_state
-    stated = cells.state_named(cell["state"])
-    if (
-        stated
-        and stated != tracks.MEASURED
-        and (state, stated) != (tracks.MEASURED, tracks.PRESENT)
-    ):
-        state = stated
-    return replace(blank, state=state, long_mm=long_mm, short_mm=short_mm)
-
-
-def _part_studies(studies: dict[str, list[Line]]) -> list[str]:
-    """Studies number their patients each on their own, so a few ids can recur in other people.
-
-    Where most of a sheet's ids recur, the sheets are instead visits or lesions of the same people.
+    Without a study column, sheets are studies unless most of one sheet's ids recur in the others.
     """
-    ids = {study: {line.patient for line in lines} - {""} for study, lines in studies.items()}
-    owners = defaultdict(list)
-    for study, own in ids.items():
-        for patient in own:
-            owners[patient].append(study)
-    recurring = {patient for patient, own in owners.items() if len(own) > 1}
-    if not recurring or any(2 * len(own & recurring) >= len(own) > 0 for own in ids.values()):
+    studies = defaultdict(list)
+    owners: dict[str, set[str]] = defaultdict(set)
+    is_stated = any(line.study for lines in sheets.values() for line in lines)
+    for sheet, lines in sheets.items():
+        for line in (line for line in lines if line.patient):
+            studies[study := line.study if is_stated else sheet].append(line)
+            owners[line.patient] |= {study} - {""}
+    if not (recurring := {patient for patient, own in owners.items() if len(own) > 1}):
         return []
+    ids = [{line.patient for line in lines} for lines in studies.values()]
+    if not is_stated and any(2 * len(own & recurring) >= len(own) for own in ids):
+        return [
+            f"{len(recurring):,} ids occur on several sheets, and were taken for the same people. "
+            "If they are not, add a study column."
+        ]
     for study, lines in studies.items():
         for line in (line for line in lines if line.patient in recurring):
             line.patient += f" ({study})"
     return [
-        f"{len(recurring):,} ids occur in more than one study or sheet, whose patients otherwise "
-        "differ. They were taken for different people, with the study's name added."
+        f"{len(recurring):,} ids occur in more than one study or sheet. They were taken for "
+        "different people, with the study's name added."
     ]

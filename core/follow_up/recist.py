@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from core.follow_up.tracks import (
     EQUIVOCAL,
+    FIRST_DOSE_DAY,
     GONE,
     NEW,
     NON_TARGET,
@@ -58,7 +59,9 @@ def responses(tracks: Sequence[Track]) -> list[VisitResponse]:
     visits = visits_of(tracks)
     last = [max(visit.values(), key=lambda reading: reading.day) for visit in visits]
     # Study days count from the first dose, and baseline is the last visit before it.
-    start = max((place for place, reading in enumerate(last) if reading.day <= 0), default=0)
+    start = max(
+        (place for place, reading in enumerate(last) if reading.day <= FIRST_DOSE_DAY), default=0
+    )
     course, made = _Course(tracks), []
     for place, visit in enumerate(visits):
         sum_um = course.complete_sum_um(visit)

@@ -2,31 +2,46 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 
 from core.cohorts.tables import Table, header_key, is_missing, is_table, read_tables
 from core.errors import InputError
 from core.follow_up import cells, tracks
 from core.follow_up.lines import Line
-from core.follow_up.tracks import Reading
+from core.follow_up.tracks import VISIT_SPAN_DAYS, Reading
 
 COLUMNS = ("usubjid", "visitnum", "trlnkid", "trtestcd", "trstresc", "trdtc", "tulnkid", "tuloc")
-_TESTS = {
-    "LDIAM": "long",
-    "DIAMETER": "recist",
-    "LPERP": "short",
-    "SAXIS": "short",
-    "TUMSTATE": "state",
-}
-_ROLES = {"target": tracks.TARGET, "nontarget": tracks.NON_TARGET, "new": tracks.NEW}
+_TESTS = {"LDIAM": "long", "DIAMETER": "recist", "LPERP": "short", "SAXIS": "short"}
+_TESTS |= {"TUMSTATE": "state", "LNSTATE": "state"}
 
 _Record = dict[str, str]
-"""A row by lower-case column names. Any that is missing reads as empty."""
+"""A row by lower-case column names, with `where` and `reader`. What it lacks reads as empty."""
+
+
+@dataclass
+class _Visit:
+    """It has the date of its last scan."""
+
+    number: float
+    began: float
+    day: float = -math.inf
+    date: str = ""
+    rows: list[_Record] = field(default_factory=list)
+
+    @property
+    def may_be_baseline(self) -> tuple[bool, bool]:
+        """By its flag, and by its study day."""
+        flags = (row["trblfl"] + row["trlobxfl"] for row in self.rows)
+        study_days = (row["trdy"] for row in self.rows)
+        return any("Y" in flag.upper() for flag in flags), any(
+            re.fullmatch(r"-\d+|[01]", d) for d in study_days
+        )
 
 
 def is_results(table: Table) -> bool:
@@ -37,131 +52,180 @@ def is_identifications(table: Table) -> bool:
     return {"usubjid", "tulnkid"} <= set(map(header_key, table.header))
 
 
-def names_node(text: str) -> bool:
-    return bool(re.search(r"lymph|(?<!non.)(?<!non)\b(nodes?|nodal|ln)\b", text, re.IGNORECASE))
-
-
 def identifications_beside(
     path: Path, is_known_column: Callable[[str], bool]
 ) -> list[tuple[Path, Table]]:
     """The TU file named as this TR file is."""
     wanted = re.sub("(?<![a-z])tr(?![a-z])", "tu", path.name.casefold())
-    beside = [
-        p
-        for p in path.parent.iterdir()
-        if p.name.casefold() == wanted and p != path and is_table(p)
+    beside = (p for p in path.parent.iterdir() if p.name.casefold() == wanted and p != path)
+    return [
+        (p, table) for p in filter(is_table, beside) for table in read_tables(p, is_known_column)
     ]
-    return [(p, table) for p in beside for table in read_tables(p, is_known_column)]
 
 
 def read_lines(tables: list[Table], date_order: str | None) -> list[Line]:
     """One line a lesion and visit, which TR spreads over a row for each test."""
-    identified = {
-        (row["usubjid"], reader, row["tulnkid"]): row
-        for _, row in _records(tables, is_identifications)
-        for reader in ("", _reader(row, "tu"))
-    }
-    results = list(_records(tables, is_results))
-    day_first = cells.is_day_first((row["trdtc"] for _, row in results), date_order)
-    lines, grouped = [], defaultdict(list)
-    for where, row in results:
-        if row["trlnkid"] and row["trtestcd"].upper() in _TESTS:
-            visit = row["visitnum"] or row["trdtc"] or row["trdy"]
-            grouped[row["usubjid"], _reader(row, "tr"), visit].append((where, row))
+    identified, results = (list(_records(tables, own)) for own in (is_identifications, is_results))
+    _name_readers(identified + results)
+    day_first = cells.is_day_first((row["dtc"] for row in identified + results), date_order)
+    lesions, by_reader, lines = defaultdict(list), defaultdict(list), []
+    for row in identified:
+        lesions[row["usubjid"]].append(row)
+    for row in results:
+        if row["lnkid"] and row["trtestcd"].upper() in _TESTS:
+            by_reader[row["usubjid"], row["reader"]].append(row)
         else:
-            lines.append(
-                Line(
-                    where,
-                    left_out=f"Its test, {row['trtestcd']}, is not a lesion's diameter or state.",
-                )
-            )
-    days = _visit_days(grouped, day_first)
-    for (patient, reader, visit), records in grouped.items():
-        by_lesion = defaultdict(list)
-        for where, row in records:
-            by_lesion[row["trlnkid"]].append((where, row))
-        for lesion, own in by_lesion.items():
-            about = identified.get((patient, reader, lesion)) or identified.get(
-                (patient, "", lesion)
-            )
-            lines.append(line := Line(own[0][0], patient, lesion, reader, rows=len(own)))
-            try:
-                _fill(line, [row for _, row in own], about, days.get((patient, reader, visit)))
-            except InputError as error:
-                line.problem = str(error)
+            left_out = f"Its test, {row['trtestcd']}, is not a lesion's diameter or state."
+            lines.append(Line(row["where"], left_out=left_out))
+    for (patient, reader), rows in by_reader.items():
+        own = [row for row in lesions[patient] if row["reader"] in (reader, "")] or lesions[patient]
+        lines += _reader_lines(rows, {row["lnkid"]: row for row in reversed(own)}, day_first)
     return lines
 
 
-def _fill(
-    line: Line, rows: list[_Record], about: _Record | None, day: tuple[float, str] | None
-) -> None:
+def _reader_lines(
+    rows: list[_Record], lesions: dict[str, _Record], day_first: bool
+) -> Iterator[Line]:
+    dated = []
+    for row in rows:
+        try:
+            dated.append((_when(row, day_first), row))
+        except InputError as error:
+            yield Line(row["where"], problem=str(error))
+    if not (visits := _visits(dated)):
+        return
+    signs = [visit.may_be_baseline for visit in visits]
+    flagged, predose = ([place for place, own in enumerate(signs) if own[kind]] for kind in (0, 1))
+    start = flagged[0] if flagged else max(predose, default=0)
+    first_days: dict[str, float] = {}
+    for place, visit in enumerate(visits):
+        by_lesion = defaultdict(list)
+        for row in visit.rows:
+            by_lesion[row["lnkid"]].append(row)
+        for name, own in by_lesion.items():
+            line = Line(own[0]["where"], rows[0]["usubjid"], name, rows[0]["reader"], rows=len(own))
+            line.has_visit_number = bool(own[0]["visitnum"])
+            line.left_out = "It is before baseline." * (place < start)
+            try:
+                _identify(line, lesions.get(name), own[0]["trgrpid"])
+                line.reading = _reading(line, own, visit)
+            except InputError as error:
+                line.problem = str(error)
+            if place >= start:
+                first_days.setdefault(name, visit.day)
+            yield line
+    for name, about in lesions.items():
+        line = Line(about["where"], rows[0]["usubjid"], name, rows[0]["reader"], rows=0)
+        _identify(line, about, "")
+        if line.role == tracks.NEW:
+            yield from _new_lesion(line, about, visits, first_days.get(name, math.inf), day_first)
+        elif name not in first_days and line.role:  # It must count as missing, not as gone.
+            line.reading = Reading(visits[start].day, visits[start].date, tracks.NOT_EVALUABLE)
+            yield line
+
+
+def _new_lesion(
+    line: Line, about: _Record, visits: list[_Visit], first_day: float, day_first: bool
+) -> Iterator[Line]:
+    """TU may be the only record of it, or the earliest."""
+    try:
+        when = _when(about, day_first) if about["dtc"] or about["dy"] else None
+        same = [
+            v
+            for v in visits
+            if v.number == _number(about) and (not when or abs(v.day - when[0]) <= VISIT_SPAN_DAYS)
+        ]
+        when = (same[0].day, same[0].date) if same else when
+        if not when and first_day == math.inf:
+            raise InputError(f"The new lesion {line.lesion} has no date, and no result.")
+        if when and when[0] < first_day:
+            line.reading = Reading(*when, tracks.PRESENT)
+    except InputError as error:
+        line.problem = str(error)
+    yield from [line] * bool(line.reading or line.problem)
+
+
+def _identify(line: Line, about: _Record | None, group: str) -> None:
     if about is None:
         raise InputError(
             f"No TU row identifies the lesion {line.lesion}, so it may or may not be a node. Give "
             "TU with TR."
         )
-    if day is None:
-        raise InputError(f"Its visit has no usable date ({rows[0]['trdtc'] or 'none'}).")
-    named = (header_key(text) for text in (about["tustresc"], about["tuorres"], rows[0]["trgrpid"]))
-    line.role = next((_ROLES[name] for name in named if name in _ROLES), "")
-    line.organ, line.is_node = about["tuloc"], names_node(about["tuloc"])
+    line.role = cells.role_named(about["tustresc"] or about["tuorres"]) or cells.role_named(group)
+    line.organ, line.is_node = about["tuloc"], cells.names_node(about["tuloc"])
+
+
+def _reading(line: Line, rows: list[_Record], visit: _Visit) -> Reading:
     counted = "short" if line.is_node else "long"
     found: dict[str, tuple[str, float | None]] = {}
     for row in rows:
         test = _TESTS[row["trtestcd"].upper()].replace("recist", counted)
         standard = row["trstresc"] or row["trstresn"]
-        unit = row["trstresu" if standard else "trorresu"].casefold()
-        result = cells.read_size(standard or row["trorres"], 10 if unit == "cm" else 1)
+        unit = row["trstresu" if standard else "trorresu"] * (test != "state")
+        result = cells.read_size(standard or row["trorres"], unit)
         if found.setdefault(test, result) != result:
             raise InputError(
                 f"The lesion {line.lesion} has two results for {row['trtestcd']} at one visit."
             )
-    unread = (tracks.NOT_EVALUABLE, None)
-    state, stated = found.get(counted, unread)[0], found.get("state", unread)[0]
-    if stated != tracks.NOT_EVALUABLE and (state, stated) != (tracks.MEASURED, tracks.PRESENT):
-        state = stated
-    line.reading = replace(
-        Reading(*day, state),
-        long_mm=found.get("long", unread)[1],
-        short_mm=found.get("short", unread)[1],
+    long, short, own = (
+        found.get(test, (tracks.NOT_EVALUABLE, None)) for test in ("long", "short", counted)
+    )
+    stated = (
+        found["state"][0]
+        if found.get("state", own)[0] != tracks.NOT_EVALUABLE and "state" in found
+        else None
+    )
+    return Reading(visit.day, visit.date, cells.overall_state(own[0], stated), long[1], short[1])
+
+
+def _visits(dated: list[tuple[tuple[float, str], _Record]]) -> list[_Visit]:
+    """By visit number, except that unscheduled visits far apart may share one."""
+    visits: list[_Visit] = []
+    for (day, text), row in sorted(dated, key=lambda pair: (_number(pair[1]), pair[0])):
+        span = VISIT_SPAN_DAYS if row["visitnum"] else 0
+        if not visits or visits[-1].number != _number(row) or day - visits[-1].began > span:
+            visits.append(_Visit(_number(row), day))
+        visits[-1].day, visits[-1].date = day, text
+        visits[-1].rows.append(row)
+    for before, visit in pairwise(visits):
+        is_partial = visit.date.startswith(before.date) or before.date.startswith(visit.date)
+        if is_partial and visit.day <= before.day and not visit.date.startswith("day"):
+            visit.day = before.day + 0.5  # Its number settles what its date leaves open.
+    return sorted(visits, key=lambda visit: visit.day)
+
+
+def _when(row: _Record, day_first: bool) -> tuple[float, str]:
+    if not (row["dtc"] or row["dy"]):
+        raise InputError("It has no date.")
+    return (
+        cells.read_date(row["dtc"], day_first=day_first)
+        if row["dtc"]
+        else cells.read_day(row["dy"])
     )
 
 
-def _visit_days(
-    grouped: dict[tuple[str, str, str], list[tuple[str, _Record]]], day_first: bool
-) -> dict[tuple[str, str, str], tuple[float, str]]:
-    """A visit has the date of its last scan. A partial date keeps its place by its visit number."""
-    days = {}
-    before: dict[tuple[str, str], tuple[float, str]] = {}
-    for key in sorted(
-        grouped, key=lambda key: float(key[2]) if re.fullmatch(r"\d+\.?\d*", key[2]) else 0
-    ):
-        with suppress(InputError, ValueError):  # Each of its lines then names the cause.
-            rows = [row for _, row in grouped[key]]
-            dated = [
-                cells.read_date(d, day_first=day_first) for d in {r["trdtc"] for r in rows} - {""}
-            ]
-            day, text = max(dated or [cells.read_day(row["trdy"]) for row in rows])
-            last_day, last_text = before.get(key[:2], (0, ""))
-            if (
-                last_text
-                and day <= last_day
-                and (text.startswith(last_text) or last_text.startswith(text))
-            ):
-                day = last_day + 0.5
-            before[key[:2]] = days[key] = day, text
-    return days
+def _number(row: _Record) -> float:
+    return float(row["visitnum"]) if re.fullmatch(r"-?\d+\.?\d*", row["visitnum"]) else 0
 
 
-def _records(
-    tables: list[Table], is_wanted: Callable[[Table], bool]
-) -> Iterator[tuple[str, _Record]]:
+def _records(tables: list[Table], is_wanted: Callable[[Table], bool]) -> Iterator[_Record]:
+    domain = "tr" if is_wanted is is_results else "tu"
     for table in filter(is_wanted, tables):
-        keys = list(map(header_key, table.header))
+        keys = {title: header_key(title) for title in table.header}
         for number, row in table.rows.items():
-            cells_ = ("" if is_missing(cell) else cell for cell in row.values())
-            yield f"{table.name}, row {number}", defaultdict(str, zip(keys, cells_, strict=False))
+            record = defaultdict(str, {keys[t]: "" if is_missing(c) else c for t, c in row.items()})
+            record |= {
+                name: record[domain + name] for name in ("lnkid", "dtc", "dy", "eval", "evalid")
+            }
+            record["where"] = f"{table.name}, row {number}"
+            yield record
 
 
-def _reader(row: _Record, domain: str) -> str:
-    return row[f"{domain}evalid"] or row[f"{domain}eval"]
+def _name_readers(rows: list[_Record]) -> None:
+    """By their id, with their role as well where two roles share one."""
+    roles = defaultdict(set)
+    for row in rows:
+        roles[row["evalid"]].add(row["eval"])
+    for row in rows:
+        is_plain = row["evalid"] and len(roles[row["evalid"]]) == 1
+        row["reader"] = row["evalid"] if is_plain else f"{row['eval']} {row['evalid']}".strip()

@@ -13,8 +13,9 @@ PRESENT, PROGRESSED, EQUIVOCAL = "present", "unequivocal progression", "equivoca
 PROPOSED = "proposed"
 """Candor's own guess, which counts for nothing until the user confirms it."""
 TOO_SMALL_MM = 5.0
-VISIT_SPAN_DAYS = 14
-"""One visit's scans of different regions may lie this far apart."""
+VISIT_SPAN_DAYS = 28
+"""One visit's scans of different regions may lie this far apart, as RECIST allows at baseline."""
+FIRST_DOSE_DAY = 1
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,10 @@ Visit = dict[int, Reading]
 
 
 def visits_of(tracks: Sequence[Track]) -> list[Visit]:
-    """Dates close together are one visit, as long as no lesion is read on both."""
+    """Dates close together are one visit, as long as no lesion is read on both.
+
+    A lesion that is called new never joins the first.
+    """
     by_day: dict[float, Visit] = defaultdict(dict)
     for place, track in enumerate(tracks):
         for reading in track.readings:
@@ -87,7 +91,8 @@ def visits_of(tracks: Sequence[Track]) -> list[Visit]:
     visits: list[Visit] = []
     began = -math.inf
     for day in sorted(by_day):
-        if day - began > VISIT_SPAN_DAYS or by_day[day].keys() & visits[-1].keys():
+        is_new = len(visits) == 1 and any(tracks[place].role == NEW for place in by_day[day])
+        if day - began > VISIT_SPAN_DAYS or is_new or by_day[day].keys() & visits[-1].keys():
             visits.append({})
             began = day
         visits[-1] |= by_day[day]

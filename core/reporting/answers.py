@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.bundle import Model
-from core.calibration.flags import CONFIDENT, REVIEW
+from core.calibration.flags import CONFIDENT, REVIEW, UNFAMILIAR
 from core.calibration.judge import Verdicts
 from core.reporting.sentences import limits_phrase, percent
 
@@ -22,6 +22,13 @@ class Answer:
     flag: str
     reasons: list[str]
     surer_than: float
+
+
+def verdict_of(answer: Answer) -> str:
+    if answer.flag == UNFAMILIAR:
+        return "No prediction: this is unlike the cases it learned from"
+    opening = "Most likely" if answer.flag == CONFIDENT else "Leans to"
+    return f"{opening} {answer.prediction}, {percent(answer.probabilities[answer.prediction])}"
 
 
 def answers(model: Model, verdicts: Verdicts) -> list[Answer]:

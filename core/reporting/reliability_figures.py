@@ -10,24 +10,33 @@ from plotly.graph_objects import Figure
 from scipy.special import softmax
 
 from core.bundle import Model
-from core.calibration.diagram import Bins, reliability_bins, roc_points
+from core.calibration.checked import Checked
+from core.calibration.diagram import Bins, reliability_bins
 from core.calibration.metrics import BINS, Predictions, metrics
+from core.reporting.charts import Chart
 from core.reporting.style import BLUE, GREY, GRID, ORANGE, TEXT, Json, axis, figure, line
 
 _TEMPERATURE_STEPS = 15
 _TEMPERATURE_TICKS = [0.02, 0.05, 0.1, 0.25, 0.5, 1, 2, 4, 10, 50, 250]
 _MAX_LABELLED_CLASSES = 15
+_LOOKS = {
+    "main": (BLUE, "solid"),
+    "second": (ORANGE, "dash"),
+    "guide": (BLUE, "dot"),
+    "second guide": (ORANGE, "dot"),
+    "mark": (TEXT, "solid"),
+}
 _PERCENT = {"tickformat": ".0%"}
 
 
-def reliability_diagram(model: Model, of_class: int | None) -> Figure:
+def reliability_diagram(checked: Checked, of_class: int | None) -> Figure:
     """Before and after calibration, with each bin's count underneath."""
-    before = _with_logits(model, model.held_out.logits)
-    shown = [
-        (reliability_bins(before, of_class), "Before calibration", ORANGE, "diamond-open"),
-        (reliability_bins(model.predictions, of_class), "After calibration", BLUE, "circle"),
-    ]
-    start = _lowest_probability(model, of_class)
+    name = "As stated" if checked.raw_logits is None else "After calibration"
+    shown = [(reliability_bins(checked.predictions, of_class), name, BLUE, "circle")]
+    if checked.raw_logits is not None:
+        before = reliability_bins(_with_logits(checked, checked.raw_logits), of_class)
+        shown.insert(0, (before, "Before calibration", ORANGE, "diamond-open"))
+    start = _lowest_probability(checked, of_class)
     traces = [diagonal(start)]
     for bins, name, colour, symbol in shown:
         traces += band_and_curve(bins, name, colour, symbol)
@@ -66,7 +75,8 @@ def temperature_explorer(model: Model, of_class: int | None) -> Figure:
         fitted * max(4, 1.2 * fitted, 1.2 / fitted) ** (steps / _TEMPERATURE_STEPS)
     ).tolist()
     tried = [
-        _with_logits(model, model.held_out.logits / t + calibration.bias) for t in temperatures
+        _with_logits(model.checked, model.held_out.logits / t + calibration.bias)
+        for t in temperatures
     ]
     scores = [metrics(predictions) for predictions in tried]
     panels = {"nll": {"xaxis": "x2", "yaxis": "y2"}, "ece": {"xaxis": "x2", "yaxis": "y3"}}
@@ -81,7 +91,7 @@ def temperature_explorer(model: Model, of_class: int | None) -> Figure:
             ),
         ]
 
-    start = _lowest_probability(model, of_class)
+    start = _lowest_probability(model.checked, of_class)
     curves = [
         line(temperatures, [s[name] for s in scores], name, BLUE, **at)
         for name, at in panels.items()
@@ -134,23 +144,17 @@ def temperature_explorer(model: Model, of_class: int | None) -> Figure:
     )
 
 
-def roc_figure(model: Model) -> Figure:
-    curves = [line([0, 1], [0, 1], "Chance", GREY, "dot")]
-    if (by_size := model.held_out.size_probabilities) is not None:
-        size_only = replace(model.predictions, probabilities=by_size)
-        curves.append(line(*roc_points(size_only), "Size alone", ORANGE, "dash"))
+def chart_figure(chart: Chart, height: int = 400) -> Figure:
     return figure(
-        [*curves, line(*roc_points(model.predictions), "Model", BLUE)],
-        height=400,
-        xaxis=axis("False positive rate", range=[-0.01, 1], **_PERCENT),
-        yaxis=axis("Sensitivity", range=[0, 1.01], **_PERCENT),
+        [line(series.x, series.y, series.name, *_LOOKS[series.look]) for series in chart.series],
+        height,
+        xaxis=axis(chart.x_title, range=[-0.01, 1], **_PERCENT),
+        yaxis=axis(chart.y_title, range=list(chart.y_range), **_PERCENT),
     )
 
 
-def confusion_figure(model: Model) -> Figure:
-    classes, predictions = model.card.meaning.classes, model.predictions
-    counts = np.zeros((len(classes), len(classes)), int)
-    np.add.at(counts, (predictions.labels, predictions.predicted), 1)
+def confusion_figure(checked: Checked) -> Figure:
+    classes, counts = checked.meaning.classes, checked.predictions.confusion
     ticks = {
         "tickvals": list(range(len(classes))),
         "ticktext": [escape(name) for name in classes],
@@ -177,12 +181,12 @@ def confusion_figure(model: Model) -> Figure:
     )
 
 
-def _with_logits(model: Model, logits: np.ndarray) -> Predictions:
-    return replace(model.predictions, probabilities=softmax(logits, axis=1))
+def _with_logits(checked: Checked, logits: np.ndarray) -> Predictions:
+    return replace(checked.predictions, probabilities=softmax(logits, axis=1))
 
 
-def _lowest_probability(model: Model, of_class: int | None) -> float:
-    return 1 / len(model.card.meaning.classes) if of_class is None else 0
+def _lowest_probability(checked: Checked, of_class: int | None) -> float:
+    return 1 / len(checked.meaning.classes) if of_class is None else 0
 
 
 def _observed_title(of_class: int | None) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from core.bundle import Model
+from core.calibration.checked import Subgroup
 from core.calibration.evaluation import Evaluation
 from core.calibration.flags import Limits, best_possible_limits, cases_needed
 from core.calibration.intervals import Estimate
@@ -21,12 +22,16 @@ METRIC_NAMES = {
     "nll": "Log loss",
     "ece": "Expected calibration error (ECE)",
     "mce": "Maximum calibration error (MCE)",
+    "calibration_slope": "Calibration slope (ideally 1)",
+    "calibration_intercept": "Calibration intercept (ideally 0)",
     "coverage": "Cases unflagged",
     "unflagged_error": "Error among unflagged cases",
     "missed_disease": "Diseased cases passed as healthy",
     "surer_half_error": "Error in the surer half",
     "error_auc_top": "Top probability finds errors (AUROC)",
     "error_auc_learned": "Learned confidence finds errors (AUROC)",
+    "augrc_top": "Top probability: AUGRC (lower is better)",
+    "augrc_learned": "Learned confidence: AUGRC",
     "spearman": "Learned confidence against true-class probability (Spearman)",
 }
 BASELINE_NAMES = {"commonest_class": "Commonest class", "size_only": "Size alone"}
@@ -36,6 +41,10 @@ _PLAIN_NUMBERS = {
     "mcc",
     "brier",
     "nll",
+    "calibration_slope",
+    "calibration_intercept",
+    "augrc_top",
+    "augrc_learned",
     "error_auc",
     "error_auc_top",
     "error_auc_learned",
@@ -177,66 +186,54 @@ def flags_sentence(evaluation: Evaluation, model: Model) -> str:
     ) + model.cross_fit.is_refuted * (" That breaks a limit, so no new case passes.")
 
 
-def method_sentence(model: Model) -> str:
-    card, evaluation = model.card, model.evaluation
-    unit = "group" if card.task == "image" else "patient"
-    how = (
-        f"in {card.recipe.folds} folds: no network, calibration or threshold saw the {unit} it "
-        "judged"
+def holds_sentence(evaluation: Evaluation, limits: Limits) -> str:
+    """For a model on another cohort than its own."""
+    risks = {"unflagged_error": limits.error, "missed_disease": limits.missed_disease}
+    found = [(evaluation.metrics[name], limit) for name, limit in risks.items()]
+    if evaluation.metrics["unflagged_error"].value is None:
+        kept = "No case passed, so its limits were not put to the test."
+    elif any((risk.low or 0) > limit for risk, limit in found):
+        kept = "Its limits do not hold here."
+    elif any((risk.value or 0) > limit for risk, limit in found):
+        kept = "A limit was exceeded here, by no more than chance explains."
+    else:
+        kept = "Its limits held here."
+    is_calibrated = evaluation.within_noise("ece")
+    return f"{kept} " + (
+        "Its calibration shows no fault."
+        if is_calibrated
+        else "Its calibration does not hold: recalibrate it."
     )
-    if card.recipe.split == "published":
-        how = "the test part, calibrated and flagged by the validation part"
-    sentences = (
-        f"{evaluation.cases:,} cases of {evaluation.patients:,} {unit}s, {how}.",
-        "A group is a patient or, without ids, pictures that look alike." * (unit == "group"),
-        f"The method is {card.method} and the network {card.recipe.network}.",
-        f"Intervals resample {unit}s.",
-        f"Positive means {card.meaning.disease_name}." * bool(card.meaning.disease),
-        "Flags use "
-        f"{'learned confidence' if card.judge.learned_confidence else 'the top probability'}.",
-    )
-    return " ".join(filter(None, sentences))
 
 
-def about_model(model: Model) -> dict[str, str]:
-    """What every answer must say of the model that gave it."""
-    card, meaning, shares = model.card, model.card.meaning, model.class_shares
-    shown = meaning.disease[:6] or [int(shares.argmax())]
-    mix = ", ".join(f"{shares[index]:.0%} were {meaning.classes[index]}" for index in shown)
-    subject, scope = "an outlined CT lesion", "Only the outlined lesion was assessed"
-    if card.task == "image":
-        subject, scope = "one picture", "Only this one picture was assessed"
-    many = len(meaning.classes) > 6
-    classes = f"one of {len(meaning.classes)} classes" if many else " or ".join(meaning.classes)
-    cases = (
-        f"{len(model.held_out.labels):,} "
-        f"{'synthetic ' * meaning.synthetic}{'test' if card.leak else 'training'} cases"
-    )
-    purpose, interval = f"Classing {subject} as {classes}.", {}
-    if card.task == "growth":
-        source = (
-            "views at baseline and now, and its diameters"
-            if card.recipe.sees_images
-            else "diameters"
+def subgroup_rows(subgroups: list[Subgroup]) -> list[dict[str, str]]:
+    titles = {
+        "auc": "AUC",
+        "accuracy": "Accuracy",
+        "coverage": "Unflagged",
+        "unflagged_error": "Their error",
+    }
+
+    def cell(evaluation: Evaluation | None, name: str) -> str:
+        found = evaluation.metrics.get(name) if evaluation else None
+        return (
+            f"{figure(name, found.value)} ({interval(name, found)})"
+            if found and found.value is not None
+            else ""
         )
-        purpose, scope = (
-            f"Forecasting a lesion's growth from its {source}.",
-            "Only this lesion was assessed",
-        )
-        mix = f"{shares[1]:.0%} grew"
-        low, median, high = meaning.interval_days
-        interval["interval"] = (
-            f"In training the next scan came after about {median:.0f} days (80% after {low:.0f} to "
-            f"{high:.0f}). The forecast holds for such an interval only."
-        )
-    caution = f"It may rest on a shortcut in its training cases. {' '.join(card.shortcuts)}"
-    return {
-        "purpose": meaning.purpose or purpose,
-        **interval,
-        "label": meaning.label or "Not stated when the cohort was imported.",
-        "prevalence": f"Of {cases}, {mix}. Where that share differs, so do the true probabilities.",
-        "scope": f"{scope}, not the rest of the scan.",
-    } | ({"caution": caution} if card.shortcuts else {})
+
+    def calibration(evaluation: Evaluation | None) -> str:
+        if not evaluation:
+            return "too few cases"
+        side = "within" if evaluation.within_noise("ece") else "ABOVE"
+        return f"{figure('ece', evaluation.metrics['ece'].value)}, {side} noise"
+
+    return [
+        {"Subgroup": group.name, "Cases": f"{group.cases:,}", "Diseased": f"{group.diseased:,}"}
+        | {title: cell(group.evaluation, name) for name, title in titles.items()}
+        | {"ECE": calibration(group.evaluation)}
+        for group in subgroups
+    ]
 
 
 def cohort_support_sentence(case_count: int, diseased_count: int | None, folds: int = 4) -> str:

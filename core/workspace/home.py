@@ -20,7 +20,7 @@ from core.errors import InputError
 from core.workspace.files import new_name
 from core.workspace.schema import Run, Scan, StoredModel
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 """The newest revision in migrations/versions."""
 _FOLDERS = ("scans", "models", "runs", "staging")
 

@@ -181,6 +181,8 @@ class StoredModel(Record):
     name: Mapped[str] = mapped_column(unique=True)
     file: Mapped[str]
     case_ids: Mapped[list[int]] = mapped_column(deferred=True)
+    details: Mapped[dict[str, Any] | None]
+    """The user's answers to what a report asks."""
 
 
 class StoredTrack(Record):
@@ -220,3 +222,23 @@ class StoredAlignment(Record):
     later_id: Mapped[int] = _owner("scans")
     transform: Mapped[dict[str, Any]]
     is_corrected: Mapped[bool]
+
+
+class StoredReview(Record):
+    """Of a cohort's case, or of one `revision` of a lesion. Never changed: a later one follows it.
+
+    `model_key` outlasts the model's name. `label` is what the reviewer holds the case to be.
+    """
+
+    __tablename__ = "reviews"
+    case_id: Mapped[int | None] = _owner("cases")
+    lesion_id: Mapped[int | None] = _owner("lesions")
+    revision: Mapped[int | None]
+    model_name: Mapped[str]
+    model_key: Mapped[str]
+    prediction: Mapped[str]
+    flag: Mapped[str]
+    reviewer: Mapped[str]
+    decision: Mapped[str]
+    label: Mapped[str]
+    note: Mapped[str]

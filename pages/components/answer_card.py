@@ -8,9 +8,10 @@ import streamlit as st
 
 from core.bundle import Model
 from core.calibration.flags import CONFIDENT, REVIEW, UNFAMILIAR
-from core.reporting.answers import Answer
+from core.reporting.about import about_model
+from core.reporting.answers import Answer, verdict_of
 from core.reporting.forecasts import Forecast
-from core.reporting.sentences import about_model, percent
+from core.reporting.sentences import percent
 from pages.components.text import mark_synthetic, plain
 
 FLAG_WORDS = {CONFIDENT: "✓ confident", REVIEW: "▲ review", UNFAMILIAR: "✕ unfamiliar"}
@@ -23,14 +24,9 @@ _HEADINGS = {
 
 def answer_card(answer: Answer) -> None:
     chances = sorted(answer.probabilities.items(), key=lambda item: -item[1])
-    if answer.flag == UNFAMILIAR:
-        verdict, details = "No prediction: this is unlike the cases it learned from", []
-    else:
-        opening = "Most likely" if answer.flag == CONFIDENT else "Leans to"
-        verdict = f"{opening} {answer.prediction}, {percent(chances[0][1])}"
-        others = ", ".join(f"{name} {percent(chance)}" for name, chance in chances[1:5])
-        details = [f"Otherwise {others}. Surer than {answer.surer_than:.0%} of held-out cases."]
-    _card(answer.flag, verdict, [*answer.reasons, *details])
+    others = ", ".join(f"{name} {percent(chance)}" for name, chance in chances[1:5])
+    details = f"Otherwise {others}. Surer than {answer.surer_than:.0%} of held-out cases."
+    _card(answer.flag, verdict_of(answer), [*answer.reasons, details * (answer.flag != UNFAMILIAR)])
 
 
 def forecast_card(forecast: Forecast, model: Model) -> None:

@@ -14,6 +14,7 @@ from pages.components.text import errors_shown, plain, quiet
 from workflows import housekeeping
 from workflows.stored_models import NamedModel, get_model, model_names
 
+LIMIT_LABELS = ("Most error among unflagged cases, %", "Most diseased cases passed as healthy, %")
 Option = TypeVar("Option")
 
 
@@ -30,7 +31,7 @@ def choose(
         state[key] = options[0]
     state[widget] = state[key]
     st.selectbox(
-        key.title(),
+        key.replace("_", " ").capitalize(),
         options,
         format_func=title,
         key=widget,
@@ -79,15 +80,13 @@ def manage(kind: str, key: str | int, name: str, consequence: str, label: str = 
 
 
 def limits_input(limits: Limits, key: str) -> Limits:
-    left, right = st.columns(2)
     bounds = {"min_value": 0.1, "max_value": 100 * LOOSEST_LIMIT, "step": 1.0, "format": "%g"}
     error, missed = (
         column.number_input(
             label, value=max(0.1, round(100.0 * value, 4)), key=f"{key}_{label}", **bounds
         )  # type: ignore[call-overload]
-        for column, label, value in (
-            (left, "Most error among unflagged cases, %", limits.error),
-            (right, "Most diseased cases passed as healthy, %", limits.missed_disease),
+        for column, label, value in zip(
+            st.columns(2), LIMIT_LABELS, vars(limits).values(), strict=True
         )
     )
     return Limits(error / 100, missed / 100)

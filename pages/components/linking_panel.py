@@ -52,6 +52,7 @@ def settle_controls(earlier: OpenScan, later: OpenScan, tracks: list[Track]) -> 
             own = (r.lesion_id for r in track.readings if r.scan_id == scan.id)
             desk_of(scan.id).select(next(own, None))
     with errors_shown():
+        _link_backwards(track, earlier, tracks)
         if _verdict(track, later):
             state["track"] = next((key for key in open_ids if key != track.id), track.id)
             state["shown_track"] = None
@@ -78,6 +79,19 @@ def follow_controls(scan: OpenScan, tracks: list[Track]) -> None:
         if st.button(title, disabled=not (chosen and organ), key=f"follow_in_{scan.id}"):
             linking.follow_lesions(chosen, organ or "")
             st.rerun()
+
+
+def _link_backwards(track: Track, earlier: OpenScan, tracks: list[Track]) -> None:
+    """For a scan that was added after later ones had been read."""
+    lesion = next((n for n in earlier.lesions if n.id == desk_of(earlier.id).selected), None)
+    followed = {reading.lesion_id for own in tracks for reading in own.readings}
+    if _on(earlier.date, track):
+        return
+    if not lesion or lesion.id in followed:
+        quiet(f"If it was there on {earlier.date}, outline it there too.")
+    elif st.button(plain(f"It is {lesion.name} of {earlier.date}")):
+        linking.confirm(track.id or 0, lesion.id)
+        st.rerun()
 
 
 def _verdict(track: Track, later: OpenScan) -> bool:

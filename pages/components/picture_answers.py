@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import streamlit as st
 
-from core.bundle import Model
+from core.calibration.flags import UNFAMILIAR
+from core.imaging.thumbnails import view_picture
 from pages.components.answer_card import about, answer_card
 from pages.components.file_input import file_input
+from pages.components.review_panel import show_why
 from pages.components.text import errors_shown, large_picture, lead, quiet
+from workflows.explanations import explain
 from workflows.predictions import predict_picture_files
+from workflows.stored_models import NamedModel
 
 MAX_SHOWN = 50
 
 
-def picture_answers(model: Model) -> None:
+def picture_answers(named: NamedModel) -> None:
     """The picture stays while the model is changed, so that models can be set side by side."""
-    state = st.session_state
+    state, model = st.session_state, named.model
     results = st.container()
     with errors_shown():
         if incoming := file_input("picture", "A PNG, a JPEG or one CT slice in DICOM"):
@@ -27,14 +31,23 @@ def picture_answers(model: Model) -> None:
             return
         with st.spinner("Asking the model"):
             answered = predict_picture_files(model, state["picture"])
-        for place, (name, answer, jpeg) in enumerate(answered[:MAX_SHOWN]):
+        answered.sort(key=lambda one: (one[1].flag != UNFAMILIAR, one[1].confidence))
+        for place, (name, answer, case) in enumerate(answered[:MAX_SHOWN]):
             picture, panel = st.columns([2, 3], gap="large")
             with picture:
-                large_picture(jpeg, 380, "The picture as the model saw it")
+                large_picture(
+                    view_picture(case.views[0, 0]), 380, "The picture as the model saw it"
+                )
                 quiet(f"{name}, as the model saw it: {model.card.picture_format}.")
             with panel:
                 answer_card(answer)
+                if st.toggle("Why", key=f"why_{name}"):
+                    with st.spinner("Asking the model why"):
+                        show_why(explain(named, case, answer.prediction, answer.flag))
                 if not place:
                     about(model)
         if len(answered) > MAX_SHOWN:
-            quiet(f"These are the first {MAX_SHOWN}. The command candor predict answers for all.")
+            quiet(
+                f"These are the {MAX_SHOWN} least certain. The command candor predict answers for "
+                "all."
+            )

@@ -7,14 +7,10 @@ import pytest
 from playwright.sync_api import expect
 
 from scripts import dashboard
-from scripts.dashboard import open_screen, press, settle, upload
+from scripts.dashboard import main_text, open_screen, press, settle, upload
 from tests.phantom import write_cohort
 from workflows.predictions import predict_files
 from workflows.stored_models import get_model
-
-
-def main_text(page):
-    return page.get_by_test_id("stMain")
 
 
 @pytest.mark.parametrize("cases", ["real", "synthetic"])

@@ -11,20 +11,10 @@ from core.imaging.dicom_writing import write_synthetic_study
 from core.imaging.discovery import discover
 from core.imaging.measuring import measure
 from core.methods import recipe_for
-from scripts.dashboard import drag, open_screen, press, settle, upload
+from scripts.dashboard import drag, main_text, open_screen, pick, press, settle, upload
 from tests.pictures import body_slice, save, write_folders
 from workflows import runs, scans
 from workflows.liver_demo import add_liver_cohort
-
-
-def main_text(page):
-    return page.get_by_test_id("stMain")
-
-
-def pick(page, label, option):
-    page.get_by_role("combobox", name=label).locator("visible=true").first.fill(option)
-    page.get_by_role("option", name=option).first.click()
-    settle(page)
 
 
 def set_number(page, label, value):

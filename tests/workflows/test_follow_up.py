@@ -104,6 +104,8 @@ def test_a_response_follows_a_corrected_outline_and_a_new_lesion(studies):
     assert responses() == [None, "PR"]
     linking.follow_lesions([other], "Liver")
     assert (patient().tracks[1].role, responses()) == ("new", [None, "PD"])
+    with pytest.raises(InputError, match="baseline of L0"):
+        housekeeping.remove("scan", first)
     with pytest.raises(InputError, match="are fixed"):
         linking.place_scan(second, "P2", DATES[1])
 

@@ -10,8 +10,8 @@ from tests import phantom
 from tests.pictures import body_slice, save, write_folders
 from workflows import housekeeping
 from workflows.audits import cohort_findings
-from workflows.cohort_classes import change_classes
 from workflows.cohort_import import draft_from_path, guess_task, save_cohort
+from workflows.cohort_versions import change_classes
 from workflows.cohorts import case_pictures, cohort_names, cohort_version, get_cohort
 
 

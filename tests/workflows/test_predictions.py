@@ -17,9 +17,9 @@ from core.reporting.sentences import about_model
 from workflows import runs
 from workflows.cohort_import import draft_from_path, save_cohort
 from workflows.evaluations import evaluate_model, evaluate_table
-from workflows.held_out_cases import cases_as_csv, held_out_cases
 from workflows.predictions import predict_cohort, predict_files, predict_lesions
 from workflows.stored_models import get_model, set_limits
+from workflows.worklist import cases_as_csv, held_out_cases
 
 
 def shipped():
@@ -46,7 +46,7 @@ def test_the_shipped_model_on_the_sample_and_on_what_is_no_nodule():
 def test_exported_cases_give_the_models_own_figures(tmp_path):
     named = get_model("lung-nodule")
     (tmp_path / "cases.csv").write_bytes(cases_as_csv(named.model, held_out_cases(named)))
-    again = evaluate_table(tmp_path / "cases.csv").evaluation
+    again = evaluate_table(tmp_path / "cases.csv").checked.evaluation
     assert (again.cases, again.patients) == (720, 397)
     for name in ("auc", "brier", "ece", "tpr"):
         assert again.metrics[name].value == pytest.approx(
@@ -69,7 +69,7 @@ def test_liver_tumours_are_unfamiliar(unzipped):
 def trained_on(table, name):
     save_cohort(draft_from_path(table, name), name)
     run_id = runs.start_run(name, name, "metamemory", recipe_for("metamemory"), Limits())
-    return evaluate_model(runs.wait_for_run(run_id))
+    return evaluate_model(get_model(runs.wait_for_run(run_id)))
 
 
 def nodules_table(unzipped, tmp_path, change):
@@ -85,7 +85,7 @@ def nodules_table(unzipped, tmp_path, change):
 
 def test_the_real_nodules(data):
     """One seed, so with a little room; benchmarks/nodules.py holds five to the targets."""
-    evaluation = trained_on(data / "lidc-nodules.zip", "real").evaluation
+    evaluation = trained_on(data / "lidc-nodules.zip", "real").checked.evaluation
     figures = {name: estimate.value for name, estimate in evaluation.metrics.items()}
     assert (evaluation.cases, evaluation.patients) == (720, 397)
     assert figures["auc"] >= 0.933
@@ -96,8 +96,8 @@ def test_the_real_nodules(data):
 
     held_out = [case.answer.probabilities for case in held_out_cases(get_model("lung-nodule"))]
     assert [case.answer.probabilities for case in predict_cohort(shipped(), "real")] == held_out
-    with pytest.raises(InputError, match="trained on every patient"):
-        evaluate_model("lung-nodule", "real")
+    with pytest.raises(InputError, match="on every patient"):
+        evaluate_model(get_model("lung-nodule"), "real")
 
 
 def test_shuffled_labels_give_chance_and_no_confident_case(unzipped, tmp_path):
@@ -106,7 +106,7 @@ def test_shuffled_labels_give_chance_and_no_confident_case(unzipped, tmp_path):
         return [row | {"label": label} for row, label in zip(rows, labels, strict=True)]
 
     assessment = trained_on(nodules_table(unzipped, tmp_path, shuffled), "noise")
-    assert 0.4 <= assessment.evaluation.metrics["auc"].value <= 0.6
+    assert 0.4 <= assessment.checked.evaluation.metrics["auc"].value <= 0.6
     assert Counter(c.answer.flag for c in held_out_cases(get_model("noise")))["confident"] == 0
     assert get_model("noise").model.card.judge.threshold is None
     assert "no better than chance" in assessment.summary[0]
@@ -121,15 +121,18 @@ def test_eighty_patients_are_ranked_and_offered_limits_that_hold_on_others(
 
     assessment = trained_on(nodules_table(unzipped, tmp_path, first_eighty), "small")
     surer, accuracy = (
-        assessment.evaluation.metrics[n].value for n in ("surer_half_error", "accuracy")
+        assessment.checked.evaluation.metrics[n].value for n in ("surer_half_error", "accuracy")
     )
     assert surer < 1 - accuracy
-    set_limits("small", limits := assessment.supported_limits)
+    set_limits("small", limits := get_model("small").model.tightest_useful_limits)
     save_cohort(draft_from_path(data / "lidc-nodules.zip", "all"), "all")
-    others = evaluate_model("small", "all")
-    assert (others.evaluation.patients, others.left_out) == (397 - 80, assessment.evaluation.cases)
-    assert others.evaluation.metrics["unflagged_error"].value <= limits.error
-    assert others.evaluation.metrics["missed_disease"].value <= limits.missed_disease
+    others = evaluate_model(get_model("small"), "all")
+    assert (others.checked.evaluation.patients, others.left_out) == (
+        397 - 80,
+        assessment.checked.evaluation.cases,
+    )
+    assert others.checked.evaluation.metrics["unflagged_error"].value <= limits.error
+    assert others.checked.evaluation.metrics["missed_disease"].value <= limits.missed_disease
 
 
 def test_a_lesion_cut_off_by_the_end_of_the_scan_gets_no_answer():

@@ -9,8 +9,8 @@ from core.errors import InputError
 from core.methods import recipe_for
 from workflows import housekeeping, runs
 from workflows.demo import add_synthetic_cohort
-from workflows.held_out_cases import held_out_cases
 from workflows.stored_models import get_model, model_names, set_limits
+from workflows.worklist import held_out_cases
 
 
 def until(condition):

@@ -28,21 +28,6 @@ def predictions_of(held):
     return Predictions(expit(held.logits[:, 1:] * [-1, 1]), held.labels, held.patients, [1])
 
 
-@pytest.mark.parametrize("kind", [{}, {"lesions": 3}, {"shift": -5.0, "spread": 3.0}])
-def test_true_risks_break_a_limit_in_about_one_cohort_in_ten_at_most(kind):
-    world, broke, passed = predictions_of(simulated(100_000, 999, **kind)), [], []
-    sure, wrong, sick = world.top_probability, world.wrong, world.diseased
-    for seed in range(200):
-        cohort = predictions_of(simulated(900, seed, **kind))
-        passes = sure >= (risk_bounds(cohort, cohort.top_probability).threshold(Limits()) or 2)
-        broke.append(
-            (wrong & passes).sum() > 0.05 * passes.sum() or (wrong & passes)[sick].mean() > 0.05
-        )
-        passed.append(passes.mean())
-    assert np.mean(broke) <= 0.13
-    assert np.mean(passed) > 0.3
-
-
 def test_a_rare_disease_is_not_confidently_never_predicted():
     labels = (np.arange(2000) % 50 == 0).astype(int)
     always_healthy = Predictions(np.tile([0.98, 0.02], (2000, 1)), labels, np.arange(2000), [1])

@@ -10,6 +10,7 @@ from core.errors import InputError
 from core.follow_up.cells import read_date
 from core.follow_up.lines import gather
 from core.follow_up.measurement_tables import as_table, find_measurement_tables, read_lines
+from core.follow_up.recist import responses
 from core.follow_up.tracks import Reading, Track
 
 CLEAN = """patient,lesion,date,diameter_mm
@@ -85,6 +86,8 @@ def test_partial_dates_and_spreadsheet_serials(cell, written):
         ("P3,L1,2024-02-03,-4", "not a diameter"),
         ("P3,L1,2024-02-03,4000", "unit"),
         (",L1,2024-02-03,4", "no patient"),
+        ("P3,L1,,4", "no date"),
+        ("P2,L1,2024-02,4", "before or after 2024-02-01"),
         ("3.65702E+18,L1,2024-02-03,4", "rounded its patient id"),
     ],
 )
@@ -152,8 +155,7 @@ def test_growth_is_twenty_percent_exactly():
         e.has_grown for e in examples_of(sized(9, 10, 12, 14.39, 4, "too small", "gone", 9, 20))
     ]
     assert labels == [True, False, False, False, False, True]
-    (example,) = examples_of(sized(10, 10, "not evaluable", 15))
-    assert (example.has_grown, example.days_to_next) == (True, 100)
+    assert not list(examples_of(sized(10, 10, "not evaluable", 15)))  # Its next scan is unknown.
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -176,3 +178,61 @@ def test_doubling_time():
     assert sized(10, 10, 10 * 2 ** (1 / 3)).doubling_days == pytest.approx(50)
     assert sized(20, 10).doubling_days == pytest.approx(-50 / 3)
     assert sized(10, 10).doubling_days is sized(10, "too small").doubling_days is None
+
+
+SHRINKING = "P,T,0,50,,\nP,T,60,20,,\n"
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "expected"),
+    [
+        ("role,status", SHRINKING + "P,N,0,,Non-target lesion,present\nP,N,60,,NT,PD", "PD"),
+        ("role,x", SHRINKING + "P,N,60,,new,", "PD"),
+        ("is_target,x", "P,T,0,50,yes,\nP,T,60,20,yes,\nP,N,0,40,no,\nP,N,60,50,no,", "PR"),
+        ("type,x", "P,1,0,20,target,\nP,1,60,0,target,\nP,1,0,,NT,\nP,1,60,present,NT,", "PR"),
+        ("x,y", "P,T,-20,50,,\nP,U,1,30,,\nP,T,60,20,,\nP,U,79,20,,", "PR"),
+        ("short_axis,x", "P,Lymph node 1,0,30,20,\nP,Lymph node 1,60,25,9,", "CR"),
+        ("organ,x", "P,T,0,20,Lung (lymphoma),\nP,T,60,8,,", "PR"),
+        ("organ,x", "P,T,0,20,Lymph node,\nP,T,60,8,,", "CR"),
+        ("x,y", "P,T,0,12,,\nP,Sum,0,12,,\nP,T,60,15,,\nP,Sum,60,15,,", "SD"),
+        ("unit,x", "P,T,0,2,centimeters,\nP,T,60,2.6,cm,", "PD"),
+        ("status,x", "P,T,0,6,,\nP,T,60,3,too small,", "PR"),
+        ("status,type", "P,T,0,50,alive,primary\nP,T,60,20,dead,primary", "PR"),
+        ("x,y", "P,T1,0,20,,\nP,T1.1,60,16,,\nP,T1.2,60,9,,", "PD"),
+        ("x,y", "P,T1,0,20,,\nP,T1.1,60,6,,\nP,T1.2,60,5,,", "PR"),
+    ],
+)
+def test_trial_habits_give_the_right_response(tmp_path, header, rows, expected):
+    made = read(tmp_path, f"patient,lesion,day,diameter_mm,{header}\n{rows}")
+    assert (made.problems, [v.response for v in responses(made.tracks)]) == ([], [None, expected])
+
+
+def test_a_study_column_parts_patients_who_share_a_number(tmp_path):
+    text = "study,patient,day,diameter\nA,1,0,50\nB,1,60,20\n"
+    assert [track.patient for track in read(tmp_path, text).tracks] == ["1 (A)", "1 (B)"]
+
+
+TU = "USUBJID,TULNKID,TUORRES,TULOC,VISITNUM,TUDTC\nP,T,TARGET,LIVER,1,\n"
+TR = "USUBJID,TRLNKID,TRTESTCD,TRSTRESC,VISITNUM,TRDTC,TRBLFL\nP,T,LDIAM,40,1,2024-01-01,Y\n"
+GONE = "P,T,LDIAM,0,2,2024-03-01,\n"
+
+
+@pytest.mark.parametrize(
+    ("lesions", "results", "expected"),
+    [
+        ("", GONE, "CR"),
+        ("P,N,NEW,LUNG,2,", GONE, "PD"),
+        ("P,N,NEW,LUNG,,2024-02-01", GONE, "PD PD"),
+        ("P,U,TARGET,LUNG,1,", GONE, "NE"),
+        ("P,U,NON-TARGET,LYMPH NODE,1,", GONE + "P,U,LNSTATE,PATHOLOGICAL,2,2024-03-01,", "PR"),
+        ("", "P,T,LDIAM,20,0,2023-11-01,\nP,T,LDIAM,26,2,2024-03-01,", "PR"),
+        ("", GONE + "P,T,LDIAM,41,99,2024-02-01,\nP,T,LDIAM,9,99,2024-09-01,", "SD CR PD"),
+        ("", "P,T,LDIAM,20,2,2024-01,", "PR"),
+    ],
+)
+def test_sdtm_habits_give_the_right_response(tmp_path, lesions, results, expected):
+    (tmp_path / "tu.csv").write_text(TU + lesions)
+    (tmp_path / "tr.csv").write_text(TR + results)
+    made = gather(read_lines(find_measurement_tables(tmp_path / "tr.csv"))[0])
+    assert made.problems == []
+    assert [visit.response for visit in responses(made.tracks)] == [None, *expected.split()]

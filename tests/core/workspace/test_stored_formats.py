@@ -35,4 +35,4 @@ def test_a_released_workspace_opens_whole_and_answers_as_it_did(home, archive):
         assert case.answer.probabilities == pytest.approx(then["probabilities"], abs=1e-4)
         assert case.answer.flag == then["flag"]
     # A cohort like it was deleted before, and its ids must not be given again.
-    assert answered[0].info.id == len(cohort.cases) + len(answered) + 1
+    assert answered[0].case_id == len(cohort.cases) + len(answered) + 1

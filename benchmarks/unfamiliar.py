@@ -1,0 +1,123 @@
+"""How much of what a model has never seen it calls unfamiliar.
+
+python -m benchmarks.unfamiliar SCANS_FOLDER [CHEST_PICTURE_MODEL PHOTOGRAPHS_FOLDER]
+
+The folder holds ircad-liver.zip, liver-two-dates.zip and ibsi-lung.zip.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+from sklearn.datasets import load_sample_images
+
+from benchmarks.outlining import tumours
+from core.cohorts.cases import Cases
+from core.cohorts.lesion_case import lesion_case
+from core.cohorts.picture_case import picture_case
+from core.imaging.discovery import discover
+from core.imaging.mask import Mask
+from core.imaging.pictures import WINDOWS_HU
+from workflows.incoming import Incoming
+from workflows.predictions import new_outputs
+from workflows.stored_models import get_model
+
+TISSUES_HU = {"air": (-1024, -985), "muscle": (25, 70), "bone": (200, 1500), "fat": (-130, -70)}
+COUNT = 40
+
+
+def balls_in(volume, low_hu, high_hu, random):
+    """Outlines of 6 to 16 mm, centred where the tissue is even."""
+    smooth = ndimage.uniform_filter(volume.hu[2:-2, ::2, ::2].astype(np.float32), 3)
+    is_even = ndimage.binary_erosion((smooth >= low_hu) & (smooth <= high_hu), np.ones((1, 3, 3)))
+    is_even[:, :10] = is_even[:, -10:] = is_even[..., :10] = is_even[..., -10:] = False
+    for z, y, x in random.permutation(np.argwhere(is_even))[:COUNT]:
+        centre_mm, radius_mm = volume.grid.to_mm((2 * x, 2 * y, z + 2)), random.uniform(3, 8)
+        box = volume.grid.box_around(centre_mm, radius_mm)
+        points_mm = volume.grid.to_mm(np.moveaxis(np.mgrid[box][::-1], 0, -1))
+        yield volume, Mask.tight(np.linalg.norm(points_mm - centre_mm, axis=-1) <= radius_mm, box)
+
+
+def lesion_kinds(folder, random):
+    liver, mass = (
+        tumours(folder / "ircad-liver.zip", "tumor"),
+        tumours(folder / "ibsi-lung.zip", "mask"),
+    )
+    kinds = {"liver tumours": liver, "a 103 mm lung mass": mass}
+    kinds |= {
+        f"outlines in {n}": balls_in(liver[0][0], *hu, random) for n, hu in TISSUES_HU.items()
+    }
+    kinds["outlines in empty lung"] = balls_in(mass[0][0], -920, -780, random)
+    return {name: [lesion_case(*lesion) for lesion in own] for name, own in kinds.items()}
+
+
+def picture_kinds(folder, photographs, random):
+    def windowed(hu, level, width):
+        return Image.fromarray(
+            (((hu - float(level)) / width + 0.5).clip(0, 1) * 255).astype(np.uint8)
+        )
+
+    incoming = [Incoming.from_path(folder / f"{n}.zip") for n in ("ircad-liver", "liver-two-dates")]
+    volumes = [series.load().hu for own in incoming for series in discover(own.root).series]
+    slices = [hu for volume in volumes for hu in volume[::4] if not has_lung(hu)]
+    windows = {
+        "soft tissue": WINDOWS_HU["Soft tissue"],
+        "lung": WINDOWS_HU["Lung"],
+        "wide": (200, 2400),
+    }
+    kinds = {
+        f"abdominal slices, {n} window": [windowed(hu, *w) for hu in slices]
+        for n, w in windows.items()
+    }
+    paths = random.permutation(sorted(photographs.rglob("*.png")))[:COUNT]
+    whole = [Image.fromarray(pixels) for pixels in load_sample_images().images]
+    parts = [
+        p.crop((x, y, x + 400, y + 300)) for p in whole for x in (0, 120, 240) for y in (0, 120)
+    ]
+    photos = parts + [
+        Image.open(path).resize((400, 300), Image.Resampling.BICUBIC) for path in paths
+    ]
+    kinds |= {"photographs": photos, "photographs in grey": [p.convert("L") for p in photos]}
+    fields = (ndimage.gaussian_filter(random.normal(size=(300, 400)), n % 8) for n in range(COUNT))
+    kinds["noise"] = [windowed(field, 0, 5 * field.std()) for field in fields]
+    kinds["blanks"] = [Image.new("L", (400, 300), grey) for grey in range(0, 256, 15)]
+    return kinds
+
+
+def has_lung(hu):
+    inside = ndimage.binary_fill_holes(hu > -500)
+    return ((hu < -500) & (hu > -950) & inside).sum() > 0.03 * inside.sum()
+
+
+def report(model, kinds):
+    print(
+        f"  ordinary held-out cases: {np.mean(model.cross_fit.verdicts.flags == 'unfamiliar'):.1%}"
+    )
+    for name, cases in kinds.items():
+        outputs = new_outputs(model, Cases.join(cases))
+        flags = model.card.judge.verdicts(outputs).flags
+        far = np.mean(outputs.distances > model.card.judge.max_distance)
+        print(
+            f"  {name} ({len(cases)}): {np.mean(flags == 'unfamiliar'):.0%}; by distance alone "
+            f"{far:.0%}; confident {np.mean(flags == 'confident'):.0%}"
+        )
+
+
+def main(folder, picture_model=None, photographs=None):
+    random = np.random.default_rng(0)
+    print("lung-nodule")
+    report(get_model("lung-nodule").model, lesion_kinds(Path(folder), random))
+    if picture_model:
+        print(picture_model)
+        model, kinds = (
+            get_model(picture_model).model,
+            picture_kinds(Path(folder), Path(photographs), random),
+        )
+        form = model.card.picture_format
+        report(model, {name: [picture_case(p, form) for p in own] for name, own in kinds.items()})
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

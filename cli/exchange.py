@@ -1,0 +1,44 @@
+"""Commands that carry a model from one workspace to another."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cli.models import evaluate
+from cli.output import Json, show
+
+app = typer.Typer(help="Export, import and recalibrate models.", no_args_is_help=True)
+Name = Annotated[str, typer.Option(metavar="MODEL")]
+
+
+@app.command()
+def export(
+    model: str, out: Annotated[Path, typer.Argument(metavar="FILE")], as_json: Json = False
+) -> None:
+    """Write a model as one file, without any patient's id or picture."""
+    from core.workspace.files import write_atomically
+    from workflows.stored_models import get_model
+
+    write_atomically(out, get_model(model).model.to_bytes())
+    show(as_json, {"out": str(out)}, f"Wrote {out}.")
+
+
+@app.command("import")
+def import_(file: Path, name: Name, as_json: Json = False) -> None:
+    """Add an exported model, and print the figures that it came with."""
+    from workflows.model_exchange import import_model
+
+    evaluate(import_model(file, name), as_json=as_json)
+
+
+@app.command()
+def recalibrate(
+    model: str, cohort: Annotated[str, typer.Option()], name: Name, as_json: Json = False
+) -> None:
+    """Copy a model, with probabilities and flags from a local cohort. Nothing is trained."""
+    from workflows.model_exchange import recalibrate
+
+    evaluate(recalibrate(model, cohort, name), as_json=as_json)

@@ -1,0 +1,154 @@
+"""Commands on single cases: listing, explaining and reviewing them, and writing reports."""
+
+from __future__ import annotations
+
+import getpass
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cli.output import Json, progress_bar, show
+from core.errors import InputError
+from core.reporting.questions import QUESTIONS
+
+app = typer.Typer()
+Key = Annotated[str, typer.Argument(metavar="CASE", help="Its key, as candor cases lists it.")]
+
+
+@app.command()
+def cases(
+    model: str,
+    scans: Annotated[
+        bool, typer.Option("--scans", help="The lesions on your scans, not the held-out cases.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """List a model's cases, least certain first, with their reviews."""
+    from workflows.stored_models import get_model
+    from workflows.worklist import held_out_cases, scan_lesions
+
+    named = get_model(model)
+    with progress_bar() as progress:
+        found = scan_lesions(named, progress) if scans else held_out_cases(named)
+    found.sort(key=lambda case: case.certainty)
+    rows = [
+        {
+            "Case": case.key,
+            "Patient": case.patient,
+            "Label": case.label,
+            "Prediction": "none" if case.answer.flag == "unfamiliar" else case.answer.prediction,
+            "Flag": case.answer.flag,
+            "Review": case.review or "",
+        }
+        for case in found
+    ]
+    listed = [
+        {name: getattr(case, name) for name in ("key", "name", "patient", "label", "reviews")}
+        | asdict(case.answer)
+        for case in found
+    ]
+    show(as_json, {"model": model, "cases": listed}, rows or "There are none.")
+
+
+@app.command()
+def why(
+    model: str,
+    case: Key,
+    picture: Annotated[Path | None, typer.Option(help="Save where it looked, as JPEG.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Give the most similar training cases, and whether the answer survives another outline."""
+    from core.workspace.files import write_atomically
+    from workflows.explanations import explain_case
+    from workflows.stored_models import get_model
+    from workflows.worklist import find_case
+
+    found = explain_case(named := get_model(model), find_case(named, case))
+    if picture and not found.attention:
+        raise InputError(
+            "There is no picture of where it looked: it gave no answer, or has no images."
+        )
+    if picture:
+        write_atomically(picture, found.attention)
+    similar = [{"patient": s.patient, "name": s.name, "label": s.label} for s in found.similar]
+    result = {"similar": similar, "outlines": found.outlines, "survives": found.survives}
+    rows = [{f"Similar {key}": value for key, value in row.items()} for row in similar]
+    show(
+        as_json, result, found.outline_note, rows or "Its training cohort is not in this workspace."
+    )
+
+
+@app.command()
+def review(
+    model: str,
+    case: Key,
+    agree: Annotated[bool, typer.Option("--agree")] = False,
+    overrule: Annotated[str | None, typer.Option(metavar="CLASS")] = None,
+    defer: Annotated[bool, typer.Option("--defer")] = False,
+    note: str = "",
+    by: Annotated[str | None, typer.Option(help="By default, your account's name.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Agree with a model's answer, overrule it, or defer."""
+    from workflows import reviews
+    from workflows.stored_models import get_model
+    from workflows.worklist import find_case
+
+    given = {reviews.AGREED: agree, reviews.OVERRULED: overrule, reviews.DEFERRED: defer}
+    if len(decisions := [name for name, value in given.items() if value]) != 1:
+        raise InputError("Give one of --agree, --overrule CLASS and --defer.")
+    named = get_model(model)
+    reviews.review_case(
+        named, find_case(named, case), decisions[0], by or getpass.getuser(), overrule or "", note
+    )
+    record = find_case(named, case).reviews
+    show(as_json, {"case": case, "reviews": record}, *map(str, record))
+
+
+@app.command()
+def correct(model: str, as_json: Json = False) -> None:
+    """Make a new version of a model's cohort, with the labels that its reviews gave."""
+    from workflows.cohort_versions import apply_corrections, corrections
+    from workflows.stored_models import get_model
+    from workflows.worklist import held_out_cases
+
+    cohort, count = apply_corrections(corrections(held_out_cases(get_model(model))))
+    show(
+        as_json,
+        {"cohort": cohort, "corrected": count},
+        f"{cohort} has a new version, with {count} labels corrected.",
+    )
+
+
+@app.command()
+def report(
+    model: str,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="HTML; or a .zip for a manuscript.")],
+    case: Annotated[str | None, typer.Option(metavar="KEY", help="Report on this case.")] = None,
+    detail: Annotated[
+        list[str] | None, typer.Option(metavar="TOPIC=TEXT", help=f"Kept. {', '.join(QUESTIONS)}.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Write a self-contained report on a model or a case, or a model's figures and tables."""
+    from core.workspace.files import write_atomically
+    from workflows import reports
+    from workflows.stored_models import get_model, report_details
+    from workflows.worklist import find_case
+
+    named, is_zip = get_model(model), out.suffix.lower() == ".zip"
+    if case and is_zip:
+        raise InputError("A case's report is HTML. Give --out a name that ends in .html.")
+    details = report_details(named, dict(text.partition("=")[::2] for text in detail or ()))
+    if case:
+        content = reports.case_report(named, find_case(named, case))
+    else:
+        content = reports.manuscript(named) if is_zip else reports.model_report(named, details)
+    write_atomically(out, content)
+    missing = [topic for topic in QUESTIONS if not (case or is_zip or details.get(topic))]
+    advice = f"Not provided: {', '.join(missing)}. Give each with --detail TOPIC=TEXT."
+    show(
+        as_json, {"out": str(out), "not_provided": missing}, f"Wrote {out}.", advice * bool(missing)
+    )

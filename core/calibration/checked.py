@@ -1,0 +1,82 @@
+"""Predictions with known labels, wherever they came from, and what can be said of them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from core.calibration.evaluation import Evaluation, evaluate
+from core.calibration.judge import Verdicts
+from core.calibration.metrics import Predictions
+from core.cohorts.meaning import Meaning
+
+MAX_LEVELS = 12
+NUMERIC_BANDS = 4
+MIN_SUBGROUP_CASES = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Checked:
+    """Another system's table has only `predictions`. `baselines` are other probabilities."""
+
+    predictions: Predictions
+    meaning: Meaning
+    verdicts: Verdicts | None = None
+    raw_logits: np.ndarray | None = None
+    learned_confidence: np.ndarray | None = None
+    baselines: dict[str, np.ndarray] | None = None
+
+    @cached_property
+    def evaluation(self) -> Evaluation:
+        return evaluate(self.predictions, self.verdicts, self.learned_confidence, self.baselines)
+
+    @property
+    def size_only(self) -> np.ndarray | None:
+        return (self.baselines or {}).get("size_only")
+
+    def subgroups(self, values: list[str]) -> list[Subgroup]:
+        """By one value a case. Many numbers are cut into bands; many words keep the commonest."""
+        names, level = _levels(values)
+        found = []
+        for number, name in enumerate(names):
+            if (rows := np.flatnonzero(level == number)).size:
+                verdicts = self.verdicts[rows] if self.verdicts else None
+                is_enough = len(rows) >= MIN_SUBGROUP_CASES
+                evaluation = evaluate(self.predictions[rows], verdicts) if is_enough else None
+                sick = int(self.predictions.diseased[rows].sum())
+                found.append(Subgroup(name, len(rows), sick, evaluation))
+        return found
+
+
+@dataclass(frozen=True)
+class Subgroup:
+    """Too few cases get no `evaluation`."""
+
+    name: str
+    cases: int
+    diseased: int
+    evaluation: Evaluation | None
+
+
+def _levels(values: list[str]) -> tuple[list[str], np.ndarray]:
+    texts = np.array([value.strip() or "not stated" for value in values])
+    names, level, counts = np.unique(texts, return_inverse=True, return_counts=True)
+    is_stated = texts != "not stated"
+    try:
+        numbers = np.array([float(text.replace(",", ".")) for text in texts[is_stated]])
+    except ValueError:
+        numbers = np.array([])
+    if len(np.unique(numbers)) > NUMERIC_BANDS + 1 and np.isfinite(numbers).all():
+        tops = np.unique(
+            np.quantile(numbers, np.linspace(0, 1, NUMERIC_BANDS + 1)[1:], method="lower")
+        )
+        level = np.full(len(texts), len(tops))
+        level[is_stated] = band = tops.searchsorted(numbers)
+        bands = [f"{numbers[band == n].min():g} to {top:g}" for n, top in enumerate(tops)]
+        return [*bands, "not stated"], level
+    kept = np.sort(np.argsort(-counts, kind="stable")[:MAX_LEVELS])
+    return [*names[kept].tolist(), "all others"], np.where(
+        np.isin(level, kept), kept.searchsorted(level), len(kept)
+    )

@@ -1,0 +1,126 @@
+"""Figures that are both shown and printed. Each is its numbers, drawn by Plotly or Matplotlib."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy.special import softmax
+
+from core.calibration.checked import Checked
+from core.calibration.curves import THRESHOLDS, net_benefit, risk_coverage
+from core.calibration.diagram import reliability_bins, roc_points
+from core.calibration.flags import Limits
+
+
+@dataclass(frozen=True)
+class Series:
+    """`look` is main, second or guide. `band` is a low and a high value at each point."""
+
+    name: str
+    x: list[float]
+    y: list[float]
+    look: str = "main"
+    band: tuple[list[float], list[float]] | None = None
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Both axes are shares, shown as percentages."""
+
+    key: str
+    title: str
+    x_title: str
+    y_title: str
+    series: list[Series] = field(default_factory=list)
+    y_range: tuple[float, float] = (0, 1.01)
+
+
+def charts_of(checked: Checked) -> list[Chart]:
+    of_disease = [roc_chart(checked), decision_chart(checked)] if checked.meaning.disease else []
+    return [calibration_chart(checked), risk_chart(checked), *of_disease]
+
+
+def calibration_chart(checked: Checked) -> Chart:
+    shown = {"As stated": checked.predictions}
+    if checked.raw_logits is not None:
+        raw = replace(checked.predictions, probabilities=softmax(checked.raw_logits, axis=1))
+        shown = {"After calibration": checked.predictions, "Before calibration": raw}
+    start = 1 / len(checked.meaning.classes)
+    series = [Series("Perfect", [start, 1], [start, 1], "guide")]
+    for (name, predictions), look in zip(shown.items(), ("main", "second"), strict=False):
+        bins = reliability_bins(predictions)
+        series.append(Series(name, bins.stated, bins.observed, look, (bins.low, bins.high)))
+    return Chart(
+        "calibration", "Calibration", "Probability it stated", "How often it was right", series
+    )
+
+
+def roc_chart(checked: Checked) -> Chart:
+    series = [Series("Chance", [0, 1], [0, 1], "guide")]
+    if checked.size_only is not None:
+        by_size = replace(checked.predictions, probabilities=checked.size_only)
+        series.append(Series("Size alone", *roc_points(by_size), "second"))
+    series.append(Series("Model", *roc_points(checked.predictions)))
+    return Chart("roc", "ROC curve", "False positive rate", "Sensitivity", series)
+
+
+def risk_chart(checked: Checked) -> Chart:
+    """The error among the surest cases, by each kind of confidence."""
+    predictions, series = checked.predictions, []
+    scores = {
+        "Top probability": predictions.top_probability,
+        "Learned confidence": checked.learned_confidence,
+    }
+    for (name, confidence), look in zip(scores.items(), ("main", "second"), strict=True):
+        if confidence is not None:
+            curve = risk_coverage(predictions, confidence)
+            series.append(Series(name, curve.coverage, curve.error, look))
+    top = max(0.1, 1.4 * float(predictions.wrong.mean()))
+    return Chart(
+        "risk-coverage",
+        "Risk and coverage",
+        "Cases passed, surest first",
+        "Error among them",
+        series,
+        (0, top),
+    )
+
+
+def limits_chart(checked: Checked, limits: Limits, passing: float) -> Chart:
+    """Both risks by the confidence that the flags use, with the limits and the share they pass."""
+    assert checked.verdicts
+    error, missed_disease = limits.error, limits.missed_disease
+    curve = risk_coverage(checked.predictions, checked.verdicts.confidence)
+    top = 1.15 * max(error, missed_disease, curve.error[-1], min(curve.missed_disease[-1], 0.35))
+    series = [
+        Series("Error", curve.coverage, curve.error),
+        Series("Its limit", [0, 1], [error] * 2, "guide"),
+    ]
+    if checked.meaning.disease:
+        series.append(Series("Missed disease", curve.coverage, curve.missed_disease, "second"))
+        series.append(Series("Its limit", [0, 1], [missed_disease] * 2, "second guide"))
+    series.append(Series("Passed up to here", [passing] * 2, [0, top], "mark"))
+    return Chart("limits", "The limits", "Cases passed, surest first", "Risk", series, (0, top))
+
+
+def decision_chart(checked: Checked) -> Chart:
+    predictions, at = checked.predictions, THRESHOLDS.tolist()
+    sick = predictions.diseased
+    series = [
+        Series("Act on none", at, [0.0] * len(at), "guide"),
+        Series("Act on all", at, net_benefit(np.ones(len(sick)), sick).tolist(), "second guide"),
+    ]
+    if checked.size_only is not None:
+        risk = replace(predictions, probabilities=checked.size_only).disease_probability
+        series.append(Series("Size alone", at, net_benefit(risk, sick).tolist(), "second"))
+    series.append(Series("Model", at, net_benefit(predictions.disease_probability, sick).tolist()))
+    share = max(float(sick.mean()), 0.01)
+    return Chart(
+        "decision",
+        "Decision curve",
+        "Risk at which you would act",
+        "Net benefit",
+        series,
+        (-0.15 * share, 1.1 * share),
+    )

@@ -1,0 +1,105 @@
+"""One case in hand: why the model answered so, and the clinician's review."""
+
+from __future__ import annotations
+
+import getpass
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+import streamlit as st
+
+from core.calibration.flags import UNFAMILIAR
+from pages.components.controls import download
+from pages.components.text import errors_shown, gallery, large_picture, plain, quiet, say
+from workflows.reviews import AGREED, DEFERRED, OVERRULED, review_case
+from workflows.stored_models import NamedModel
+from workflows.worklist import AnsweredCase
+
+if TYPE_CHECKING:
+    from workflows.explanations import Why
+
+
+def review_controls(named: NamedModel, case: AnsweredCase) -> str | None:
+    """The decision, on the run in which it is recorded."""
+    state, answer = st.session_state, case.answer
+    has_answer = answer.flag != UNFAMILIAR
+    others = [name for name in answer.probabilities if name != answer.prediction or not has_answer]
+    for review in case.reviews[-3:]:
+        quiet(str(review))
+    with st.container(horizontal=True):
+        note = st.text_input(
+            "Note",
+            placeholder="Note",
+            key=f"note_{case.key}_{len(case.reviews)}",
+            label_visibility="collapsed",
+        )
+        state["reviewer"] = st.text_input(
+            "Reviewer",
+            state.get("reviewer") or getpass.getuser(),
+            key="reviewer_input",
+            label_visibility="collapsed",
+            width=110,
+        )
+    label = (
+        others[0]
+        if len(others) == 1
+        else st.selectbox(
+            "It is",
+            others,
+            None,
+            key=f"label_{case.key}",
+            placeholder="To overrule, choose the class",
+            label_visibility="collapsed",
+        )
+    )
+    with st.container(horizontal=True, gap="xsmall"):
+        pressed = {
+            AGREED: st.button("Agree", shortcut="A", disabled=not has_answer),
+            OVERRULED: st.button(
+                "Overrule",
+                shortcut="O",
+                disabled=not label,
+                help=plain(f"It is {label}.") if label else None,
+            ),
+            DEFERRED: st.button("Defer", shortcut="D"),
+        }
+    with errors_shown():
+        for decision in filter(pressed.get, pressed):
+            review_case(named, case, decision, state["reviewer"], label or "", note)
+            return decision
+    return None
+
+
+def report_link(named: NamedModel, case: AnsweredCase) -> None:
+    download(
+        "Report",
+        "case-report.html",
+        lambda: import_module("workflows.reports").case_report(named, case),
+    )
+
+
+def why_panel(named: NamedModel, case: AnsweredCase) -> None:
+    from workflows.explanations import explain_case  # It loads torch.
+
+    with st.spinner("Asking the model why"):
+        show_why(explain_case(named, case))
+
+
+def show_why(why: Why) -> None:
+    if why.survives is False:
+        st.warning(plain(why.outline_note), icon=":material/warning:")
+    elif why.outline_note:
+        say(why.outline_note)
+    with st.container(horizontal=True, gap="medium"):
+        if why.attention:
+            with st.container(width=230):
+                large_picture(why.attention, 170, "Where the network looked")
+                quiet(why.attention_note)
+        with st.container(width=460):
+            if not why.similar:
+                quiet(
+                    "Its training cohort is not in this workspace, so no similar cases are shown."
+                )
+                return
+            quiet("The most similar training cases, and their labels:")
+            gallery((other.picture, f"{other.label}: {other.patient}") for other in why.similar)

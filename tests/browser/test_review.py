@@ -1,0 +1,100 @@
+import re
+import shutil
+import zipfile
+
+from playwright.sync_api import expect
+
+from core.calibration.flags import Limits
+from core.methods import recipe_for
+from scripts.dashboard import main_text, open_screen, pick, press, settle, upload
+from tests.phantom import write_cohort
+from workflows import runs
+from workflows.cohort_import import draft_from_path, save_cohort
+from workflows.cohorts import get_cohort
+from workflows.stored_models import get_model
+from workflows.worklist import held_out_cases
+
+
+def downloaded(page, name):
+    with page.expect_download() as download:
+        page.get_by_role("link", name=name).click()
+    return download.value.path()
+
+
+def test_a_worklist_is_reviewed_by_keyboard_and_corrects_the_cohort(page, address, tmp_path):
+    save_cohort(draft_from_path(write_cohort(tmp_path / "study", 40), "c"), "c")
+    recipe = recipe_for("baseline", folds=2, epochs=3)
+    runs.wait_for_run(runs.start_run("c", "m", "baseline", recipe, Limits()))
+    version = get_cohort("c").version_id
+    page.goto(f"{address}/cases")
+    pick(page, "Order", "Surest first")
+    page.get_by_placeholder("Note").fill("Looks calcified")
+    page.keyboard.press("Enter")
+    settle(page)
+    page.locator(".lead").click()
+    for place, key in enumerate("oadj", start=2):
+        page.keyboard.press(key)
+        expect(main_text(page)).to_contain_text(re.compile(rf"(?<!\d){place} of \d+Back"))
+        settle(page)
+    cases = sorted(
+        held_out_cases(get_model("m")),
+        key=lambda c: (c.answer.flag == "unfamiliar", -c.answer.confidence),
+    )
+    assert [case.review and case.review.decision for case in cases[:4]] == [
+        "overruled",
+        "agreed",
+        "deferred",
+        None,
+    ]
+    assert (cases[0].review.note, cases[1].review.note) == ("Looks calcified", "")
+
+    page.keyboard.press("w")
+    expect(page.get_by_alt_text("Where the network looked")).to_be_visible()
+    expect(page.locator(".gallery img")).to_have_count(4)
+    expect(main_text(page)).to_contain_text("a slightly different outline")
+    assert cases[4].patient in downloaded(page, "Report").read_text()
+    press(page, "Corrections")
+    press(page, "Make a new version")
+    expect(page.get_by_test_id("stPopoverBody")).to_contain_text("c has a new version")
+    assert get_cohort("c").version_id != version
+
+
+def test_limits_reports_a_guest_model_a_vendor_s_table_and_a_batch(page, address, tmp_path):
+    table = write_cohort(tmp_path / "study", 70)
+    save_cohort(draft_from_path(table, "local"), "local")
+    page.goto(f"{address}/reliability")
+    eyes = page.locator(".lead", has_text="would need your eyes")
+    before = eyes.inner_text()
+    for slider in page.get_by_role("slider").all()[:2]:
+        slider.press("End")
+        settle(page)
+    expect(eyes).not_to_have_text(before)
+    pick(page, "Group by", "Lesion size")
+    expect(main_text(page)).to_contain_text("need not hold in each subgroup")
+
+    press(page, "Share")
+    assert "Worst failures" in downloaded(page, "Model report").read_text()
+    assert "figures/flow.svg" in zipfile.ZipFile(downloaded(page, "Figures and tables")).namelist()
+    upload(
+        page, shutil.copy(downloaded(page, "The model, without"), tmp_path / "guest.safetensors")
+    )
+    expect(page.get_by_role("combobox", name="Model")).to_have_value("Model: guest")
+    pick(page, "Checked on", "On the cohort local")
+    expect(page.locator(".lead")).to_contain_text("Its calibration")
+    press(page, "Recalibrate on this cohort")
+    expect(main_text(page)).to_contain_text("from a local cohort that the networks never saw")
+
+    open_screen(page, "Cases")
+    exported = shutil.copy(downloaded(page, "Export"), tmp_path / "vendor.csv")
+    open_screen(page, "Reliability")
+    pick(page, "Checked on", "Another system")
+    upload(page, exported)
+    expect(main_text(page)).to_contain_text("checked as they stand")
+
+    open_screen(page, "Predict")
+    page.get_by_text("Batch", exact=True).click()
+    expect(page.locator(".lead")).to_contain_text("many scans")
+    batch = write_cohort(tmp_path / "batch", 4, seed=3)
+    upload(page, shutil.make_archive(batch.parent, "zip", batch.parent))
+    count = len(batch.read_text().splitlines()) - 1
+    expect(page.locator(".lead")).to_contain_text(f"of {count} lesions need your eyes")

@@ -1,0 +1,118 @@
+"""Many scans at once, each with its masks: named by a table, or each in a folder of its own."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from core.cohorts.columns import find_tables, guess_columns
+from core.cohorts.rows import Row, lesions_of_row
+from core.errors import InputError
+from core.imaging.discovery import MaskSource, Series, discover
+from core.imaging.mask import Mask
+from core.imaging.volume import Volume
+from core.progress import Progress, silent
+from core.workspace.home import open_workspace
+from core.workspace.lesions import lesion_with_mask
+from core.workspace.scans import store_scan
+from workflows.drafts import CohortSource
+from workflows.incoming import Incoming, stage_series
+
+
+@dataclass(frozen=True, eq=False)
+class BatchScan:
+    """One that could not be read has only its `title` and a `problem`."""
+
+    title: str
+    problem: str = ""
+    patient: str = ""
+    volume: Volume | None = None
+    lesions: list[tuple[str, Mask]] = field(default_factory=list)
+
+
+def read_batch(
+    incoming: Incoming, progress: Progress = silent, *, keep: bool
+) -> Iterator[BatchScan]:
+    """One scan is in memory at a time. With `keep`, each is also added to the workspace."""
+    rows, workspace = _rows(incoming), open_workspace()
+    for done, (title, row) in enumerate(rows):
+        progress(done / len(rows), f"Reading scan {done + 1} of {len(rows)}")
+        staging = workspace.stage()
+        try:
+            if row.problem or row.scan is None:
+                raise InputError(row.problem)
+            volume, staged = stage_series(staging, row.scan, row.series_id or None)
+            lesions = lesions_of_row(row, volume, share_outcomes=True)
+        except InputError as error:
+            yield BatchScan(title, str(error))
+            continue
+        patient = row.patient or volume.dicom_tags.get("PatientID", "")
+        if keep:
+            with workspace.writing() as session:
+                scan = store_scan(workspace, session, staged, patient, kept=True, synthetic=False)
+                for name, mask in lesions:
+                    lesion_with_mask(session, scan, name, mask)
+        yield BatchScan(title, "", patient, volume, lesions)
+
+
+def _rows(incoming: Incoming) -> list[tuple[str, Row]]:
+    source, rows = CohortSource(incoming, find_tables(incoming.root, may_be_none=True)), []
+    for path, table in source.tables:
+        columns, finder = guess_columns(table), source.finder(path)
+        for number, cells in table.rows.items() if columns.scan and columns.mask else ():
+            patient, lesion, series = (
+                cells.get(t or "", "") for t in (columns.patient, columns.lesion, columns.series)
+            )
+            rows.append(
+                (cells[columns.scan or ""], row := Row(number, patient, "", cells, lesion, series))
+            )
+            try:
+                row.scan = finder.find(cells[columns.scan or ""], "scan")
+                row.masks = [finder.find(cells[columns.mask or ""], "mask")]
+            except InputError as error:
+                row.problem = str(error)
+    return rows or _rows_from_folders(source.root)
+
+
+def _rows_from_folders(root: Path) -> list[tuple[str, Row]]:
+    """A mask goes with the one scan that it can belong to, in the nearest folder that has any."""
+    contents = discover(root)
+    if not contents.series:
+        contents.choose()
+
+    def title(path: Path) -> str:
+        return path.relative_to(root).as_posix() if path != root else root.name
+
+    rows = [
+        (item.what, Row(0, "", "", {}, problem=item.reason))
+        for item in contents.skipped
+        if item.is_fault
+    ]
+    masks: dict[Series, list[Path | MaskSource]] = defaultdict(list)
+    for mask in contents.masks:
+        same = [
+            series for series in contents.series if mask.patient in ("", series.tag("PatientID"))
+        ]
+        within = (
+            [s for s in same if s.path.is_relative_to(folder)] for folder in mask.path.parents
+        )
+        named = [series for series in same if series.tag("SeriesInstanceUID") == mask.series_uid]
+        if len(owners := mask.series_under(named or next(filter(None, within), []))) == 1:
+            masks[owners[0]].append(mask)
+        else:
+            problem = (
+                f"It fits {len(owners)} scans. Put it in a folder with its own, or add a table of "
+                "scans and masks."
+            )
+            rows.append((title(mask.path), Row(0, "", "", {}, problem=problem)))
+    for series in contents.series:
+        problem = "No mask goes with it." * (series not in masks)
+        rows.append(
+            (
+                title(series.path),
+                Row(0, "", "", {}, scan=series, masks=masks[series], problem=problem),
+            )
+        )
+    return rows

@@ -1,0 +1,152 @@
+"""Why a model answered as it did: where it looked, what it learned from, and how firm that is."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from core.bundle import Model
+from core.calibration.flags import UNFAMILIAR
+from core.cohorts.cases import Cases
+from core.cohorts.lesion_case import lesion_case
+from core.imaging.thumbnails import attention_picture
+from core.imaging.variations import other_outlines
+from core.reporting.sentences import percent
+from workflows.cohorts import CaseInfo, case_arrays, case_infos, case_pictures, cohort_classes
+from workflows.predictions import new_outputs
+from workflows.stored_models import NamedModel
+from workflows.worklist import AnsweredCase, outlined
+
+SIMILAR_CASES = 4
+MAX_CANDIDATES = 10_000
+
+
+@dataclass(frozen=True)
+class Similar:
+    name: str
+    patient: str
+    label: str
+    picture: bytes
+
+
+@dataclass(frozen=True)
+class Why:
+    """`outlines` gives the predicted class's probability under each other outline."""
+
+    attention: bytes
+    attention_note: str
+    similar: list[Similar]
+    outlines: dict[str, float]
+    survives: bool | None
+    outline_note: str
+
+
+def explain_case(named: NamedModel, case: AnsweredCase) -> Why:
+    lesion = (
+        outlined(case.scan_id, case.mask_id)
+        if named.model.card.task == "lesion" and case.mask_id
+        else None
+    )
+    arrays = case_arrays([case.case_id]) if case.case_id or not lesion else lesion_case(*lesion)  # type: ignore[list-item]
+    others = (
+        {name: lesion_case(lesion[0], mask) for name, mask in other_outlines(*lesion).items()}
+        if lesion
+        else {}
+    )
+    return explain(named, arrays, case.answer.prediction, case.answer.flag, case.patient, others)
+
+
+def explain(
+    named: NamedModel,
+    case: Cases,
+    prediction: str,
+    flag: str,
+    patient: str = "",
+    others: dict[str, Cases] | None = None,
+) -> Why:
+    """A training case is explained by the fold that held it out, as it was answered."""
+    from models.predictor import attention_map
+
+    model, label = named.model, named.model.card.meaning.classes.index(prediction)
+    row = model.training_rows(case.digests)[0]
+    fold = int(model.held_out.folds[row]) if row >= 0 and not model.fitted else None
+    has_answer, attention, note = flag != UNFAMILIAR, b"", ""
+    if has_answer and model.card.recipe.sees_images:
+        view = case.views[0, case.views.shape[1] // 2]
+        shown = view[-2:-1] if case.measurements.size else view  # A lesion's density, now.
+        attention = attention_picture(shown, attention_map(model, case, label, fold or 0))
+        share = 1 - model.card.recipe.measurement_share
+        note = f"Covering the orange parts weakens the network's case for {prediction} most."
+        note += f" It gives {share:.0%} of the answer; measurements give the rest." * bool(
+            case.measurements.size
+        )
+    chances, survives = {}, None
+    if others and has_answer:
+        logits = new_outputs(model, Cases.join(list(others.values())), fold).logits
+        probabilities = model.card.judge.calibration.probabilities(logits)
+        chances = dict(zip(others, probabilities[:, label].tolist(), strict=True))
+        survives = bool((probabilities.argmax(axis=1) == label).all())
+    return Why(
+        attention,
+        note,
+        _similar(named, case, patient),
+        chances,
+        survives,
+        _outline_note(chances, survives, prediction),
+    )
+
+
+def _outline_note(chances: dict[str, float], survives: bool | None, prediction: str) -> str:
+    if survives is None:
+        return ""
+    worst = min(chances, key=chances.__getitem__)
+    span = f"{percent(chances[worst])} to {percent(max(chances.values()))}"
+    if survives:
+        return f"The answer survives a slightly different outline: {prediction}, {span}."
+    return (
+        f"The answer does not survive a slightly different outline: {worst}, {prediction} has "
+        f"{percent(chances[worst])}."
+    )
+
+
+def _similar(named: NamedModel, case: Cases, patient: str) -> list[Similar]:
+    """Of other patients, by the network's features and the measurements in equal parts."""
+    from models.predictor import features
+
+    model = named.model
+    learned = named.case_ids[len(model.held_out.labels) * bool(model.fitted) :]
+    infos = case_infos(learned[:: 1 + len(learned) // MAX_CANDIDATES])
+    if not infos:
+        return []
+    known, digests = _features(model, tuple(infos))
+    count, sd = case.measurements.shape[1], known.std(axis=0)
+    gaps = ((known - features(model, case)) / np.maximum(sd, 1e-3)) ** 2
+    distances = gaps[:, : len(sd) - count].mean(axis=1) + (
+        gaps[:, -count:].mean(axis=1) if count else 0
+    )
+    candidates, taken = list(infos.values()), {patient}
+    nearest: list[CaseInfo] = []
+    taken |= {
+        candidates[row].patient for row in np.flatnonzero((digests == case.digests).all(axis=1))
+    }
+    for info in (candidates[row] for row in distances.argsort()):
+        if info.patient not in taken and len(nearest) < SIMILAR_CASES:
+            taken.add(info.patient)
+            nearest.append(info)
+    pictures = case_pictures([info.id for info in nearest])
+    return [
+        Similar(
+            info.name, info.patient, cohort_classes(info.id)[info.label], pictures.get(info.id, b"")
+        )
+        for info in nearest
+    ]
+
+
+@lru_cache(maxsize=2)
+def _features(model: Model, case_ids: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    from models.predictor import features
+
+    cases = case_arrays(case_ids)
+    return features(model, cases), cases.digests

@@ -1,0 +1,95 @@
+"""A model on a local cohort, less every patient that it was trained on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from core.bundle import Model, salted
+from core.calibration.held_out import HeldOut
+from core.cohorts.cases import Cases
+from core.cohorts.look_alikes import have_look_alikes, least_likeness
+from core.errors import InputError
+from workflows.cohorts import CohortInfo, case_arrays, case_infos, each_case, get_cohort
+from workflows.predictions import ONLY_SYNTHETIC, new_outputs, refuse_other_kind
+from workflows.stored_models import NamedModel
+
+
+@dataclass(frozen=True, eq=False)
+class LocalCases:
+    """`scored` has one row for each of `case_ids`, all in fold 0."""
+
+    scored: HeldOut
+    case_ids: list[int]
+    left_out: int
+
+
+def local_cases(
+    named: NamedModel, cohort_name: str, *, for_calibration: bool = False
+) -> LocalCases:
+    """Cases that only calibrated a model may calibrate it again, but cannot check it."""
+    model, cohort = named.model, get_cohort(cohort_name)
+    refuse_other_kind(model, cohort)
+    if model.card.meaning.synthetic and not cohort.meaning.synthetic:
+        raise InputError(ONLY_SYNTHETIC)
+    classes = [name.casefold() for name in model.card.meaning.classes]
+    if unknown := [name for name in cohort.meaning.classes if name.casefold() not in classes]:
+        raise InputError(
+            f"{named.name} has no class {unknown[0]}. Give the cohort its classes: "
+            f"{', '.join(model.card.meaning.classes)}."
+        )
+    case_ids = np.array([case.id for case in cohort.cases])
+    cases, patients = (
+        case_arrays(case_ids.tolist()),
+        np.array([case.group for case in cohort.cases]),
+    )
+    is_reusable = for_calibration and model.is_recalibrated
+    own_ids = named.case_ids[len(model.held_out.labels) * is_reusable :]
+    seen = model.was_fitted_on(cases.digests) | _shares_a_patient(cohort, cases, own_ids)
+    seen |= (model.training_rows(cases.digests) >= 0) & (not is_reusable)
+    if not (new := ~np.isin(patients, patients[seen])).any():
+        raise InputError(
+            f"{named.name} was trained or calibrated on every patient of {cohort.name}. Its honest "
+            "figures for them are the held-out ones: evaluate it without another cohort."
+        )
+    labels = np.array(
+        [classes.index(cohort.meaning.classes[c.label].casefold()) for c in cohort.cases]
+    )
+    kept = case_ids[new].tolist()
+    logits, confidence_logits, traits, distances = _outputs(model, tuple(kept))
+    groups, digests = (
+        np.unique(patients[new], return_inverse=True)[1],
+        salted(cases.digests[new], model.card.salt),
+    )
+    scored = HeldOut(
+        logits,
+        confidence_logits,
+        traits,
+        labels[new],
+        groups,
+        0 * groups,
+        None,
+        digests,
+        None,
+        distances,
+    )
+    return LocalCases(scored, kept, int((~new).sum()))
+
+
+def _shares_a_patient(cohort: CohortInfo, cases: Cases, case_ids: tuple[int, ...]) -> np.ndarray:
+    """With those of a model's own cases that are in this workspace."""
+    trained_on = case_infos(case_ids)
+    known = {info.patient_id for info in trained_on.values()} - {None}
+    shared = np.array([case.patient_id in known for case in cohort.cases])
+    form = cohort.picture_format
+    if trained_on and form and form.is_grey and not (known and cohort.has_patient_ids):
+        learned = (case.views[0, 0] for case in each_case(sorted(trained_on)))
+        shared |= have_look_alikes(cases.views[:, 0], learned, least_likeness(form))
+    return shared
+
+
+@lru_cache(maxsize=2)
+def _outputs(model: Model, case_ids: tuple[int, ...]) -> tuple[np.ndarray, ...]:
+    return tuple(vars(new_outputs(model, case_arrays(case_ids))).values())

@@ -1,0 +1,93 @@
+"""A model's way to another hospital: export, import, and calibration on a local cohort."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from core.bundle import Model, read_model
+from core.calibration.familiarity import GROWTH_TRAITS, PICTURE_TRAITS, TRAITS
+from core.cohorts.cases import Cases
+from core.cohorts.growth_case import growth_case
+from core.cohorts.lesion_case import MEASUREMENTS, VIEW_PIXELS
+from core.cohorts.splits import assign_folds
+from core.errors import InputError
+from core.follow_up.tracks import MEASURED, Reading
+from core.workspace.home import open_workspace
+from core.workspace.schema import StoredModel
+from workflows.audits import cohort_findings
+from workflows.cohorts import get_cohort
+from workflows.local_cases import local_cases
+from workflows.predictions import predict_cases
+from workflows.stored_models import get_model, unused_model_name, write_model_file
+
+FOLDS = 4
+MIN_PATIENTS_A_CLASS = 8
+
+
+def import_model(path: Path, name: str) -> str:
+    """It is listed only after it has given an answer."""
+    if not path.is_file():
+        raise InputError(f"{path} is not a file. Give one that Candor exported.")
+    model = read_model(path)
+    try:
+        (answer,) = predict_cases(model, _blank_case(model), synthetic=True)
+        is_sound = np.isfinite([answer.confidence, *model.predictions.top_probability]).all()
+    except (RuntimeError, LookupError, TypeError, ValueError, AssertionError) as error:
+        raise InputError(f"{path.name} is damaged: its parts do not fit together.") from error
+    if not is_sound:
+        raise InputError(f"{path.name} is damaged: it gives no numbers.")
+    return _store(model, name, [])
+
+
+def recalibrate(name: str, cohort_name: str, new_name: str) -> str:
+    """A new model with the same networks. Cases that it finds unfamiliar calibrate nothing."""
+    named = get_model(name)
+    model, local = named.model, local_cases(named, cohort_name, for_calibration=True)
+    cohort = get_cohort(cohort_name)
+    if cohort.meaning.synthetic and not model.card.meaning.synthetic:
+        raise InputError("Synthetic cases cannot calibrate a model of real ones.")
+    reasons = model.card.judge.verdicts(local.scored.outputs).unfamiliar
+    cases = local.scored[familiar := np.flatnonzero([not own for own in reasons])]
+    patients = Counter(
+        label for label, _ in set(zip(cases.labels.tolist(), cases.patients.tolist(), strict=True))
+    )
+    for label, title in enumerate(model.card.meaning.classes):
+        if patients[label] < MIN_PATIENTS_A_CLASS:
+            raise InputError(
+                f"Calibration needs {MIN_PATIENTS_A_CLASS} new patients in each class whose cases "
+                f"are familiar to the model, and {title} has {patients[label]}."
+            )
+    cases = replace(
+        cases, folds=assign_folds(cases.labels, cases.patients, None, folds=FOLDS, seed=0)
+    )
+    are_unsure = any(finding.kind == "too-alike" for finding in cohort_findings(cohort))
+    learned = named.case_ids[len(model.held_out.labels) * model.is_recalibrated :]
+    case_ids = [*np.array(local.case_ids)[familiar].tolist(), *learned]
+    return _store(model.recalibrated(cases, patients_are_unsure=are_unsure), new_name, case_ids)
+
+
+def _store(model: Model, name: str, case_ids: list[int]) -> str:
+    with (workspace := open_workspace()).writing() as session:
+        name = unused_model_name(session, name)
+        session.add(
+            StoredModel(name=name, file=write_model_file(workspace, model), case_ids=case_ids)
+        )
+    return name
+
+
+def _blank_case(model: Model) -> Cases:
+    card, digests = model.card, np.zeros((1, 32), np.uint8)
+    if card.picture_format:
+        shape, measurements, traits = card.picture_format.shape, 0, len(PICTURE_TRAITS)
+    elif card.task == "growth":
+        history = growth_case([(Reading(day, "", MEASURED), 10) for day in (0, 60)])
+        shape = (4 * card.recipe.sees_images, VIEW_PIXELS, VIEW_PIXELS)
+        measurements, traits = history.measurements.shape[1], len(GROWTH_TRAITS)
+    else:
+        shape, measurements, traits = (2, VIEW_PIXELS, VIEW_PIXELS), len(MEASUREMENTS), len(TRAITS)
+    numbers = (np.zeros((1, count), np.float32) for count in (measurements, traits))
+    return Cases(np.zeros((1, 1, *shape), np.uint8), next(numbers), next(numbers), digests)

@@ -1,0 +1,214 @@
+"""The cases to look at: those a model was checked on, and the lesions on the user's scans."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+from sqlalchemy import select
+
+from core.bundle import Model
+from core.calibration.familiarity import TRAITS
+from core.calibration.flags import UNFAMILIAR
+from core.cohorts.tables import to_csv
+from core.errors import InputError
+from core.progress import Progress, silent
+from core.reporting.answers import Answer, answers
+from core.workspace.home import open_workspace
+from core.workspace.schema import Lesion, MaskRevision, Patient, Scan
+from workflows.cohorts import case_infos, case_pictures
+from workflows.reviews import Review, reviews_of
+from workflows.stored_models import NamedModel
+
+if TYPE_CHECKING:
+    from core.imaging.mask import Mask
+    from core.imaging.volume import Volume
+
+
+@dataclass(frozen=True)
+class AnsweredCase:
+    """`key` is case-N or lesion-N, and empty for a case that is not in this workspace.
+
+    `reviews` are oldest first. A held-out case has the `fold` that answered for it.
+    """
+
+    key: str
+    name: str
+    patient: str
+    label: str
+    long_axis_mm: float | None
+    answer: Answer
+    scan_id: int | None = None
+    lesion_id: int | None = None
+    mask_id: int | None = None
+    fold: int | None = None
+    is_synthetic: bool = False
+    reviews: tuple[Review, ...] = ()
+
+    @property
+    def case_id(self) -> int | None:
+        return int(self.key.partition("-")[2]) if self.key.startswith("case-") else None
+
+    @property
+    def label_probability(self) -> float:
+        return self.answer.probabilities.get(self.label, 1)
+
+    @property
+    def certainty(self) -> tuple[bool, float]:
+        return self.answer.flag != UNFAMILIAR, self.answer.confidence
+
+    @property
+    def review(self) -> Review | None:
+        return self.reviews[-1] if self.reviews else None
+
+
+def long_axes_mm(model: Model, traits: np.ndarray) -> list[float | None]:
+    """A picture has none."""
+    if model.card.task == "image":
+        return [None] * len(traits)
+    return list(traits[:, TRAITS.index("long_axis_mm")].tolist())
+
+
+def held_out_cases(named: NamedModel) -> list[AnsweredCase]:
+    model, held_out = named.model, named.model.held_out
+    infos, reviews = case_infos(named.case_ids[: len(held_out.labels)]), reviews_of(model)
+    sizes_mm, cases = long_axes_mm(model, held_out.traits), []
+    for row, answer in enumerate(_held_out_answers(model)):
+        case = AnsweredCase(
+            key="",
+            name=f"Case {row + 1}",
+            patient=f"Group {held_out.patients[row] + 1}",
+            label=model.card.meaning.classes[held_out.labels[row]],
+            long_axis_mm=sizes_mm[row],
+            answer=answer,
+            fold=None if model.fitted else int(held_out.folds[row]),
+            is_synthetic=model.card.meaning.synthetic,
+        )
+        if info := infos.get(named.case_ids[row]) if named.case_ids else None:
+            places = {
+                name: getattr(info, name)
+                for name in ("name", "patient", "scan_id", "lesion_id", "mask_id")
+            }
+            case = replace(
+                case, key=(key := f"case-{info.id}"), reviews=tuple(reviews[key, None]), **places
+            )
+        cases.append(case)
+    return cases
+
+
+def scan_lesions(
+    named: NamedModel, progress: Progress = silent, only: int | None = None
+) -> list[AnsweredCase]:
+    """Every outlined lesion on a scan that the user loaded, less those that cannot be measured."""
+    query = (
+        select(Lesion, MaskRevision.id, Patient.name, Scan.synthetic, Scan.file)
+        .join(
+            MaskRevision,
+            (MaskRevision.lesion_id == Lesion.id) & (MaskRevision.revision == Lesion.revision),
+        )
+        .join(Scan, Lesion.scan_id == Scan.id)
+        .join(Patient)
+        .where(Scan.kept if only is None else Lesion.id == only)
+    )
+    with open_workspace().reading() as session:
+        rows = (
+            session.execute(query.order_by(Lesion.id)).all()
+            if named.model.card.task == "lesion"
+            else []
+        )
+    reviews, cases = reviews_of(named.model), []
+    for done, (lesion, mask_id, patient, synthetic, file) in enumerate(rows):
+        progress(done / len(rows), f"Assessing lesion {done + 1} of {len(rows)}")
+        if found := _lesion_answer(named.model, lesion.scan_id, mask_id, synthetic, file):
+            key = f"lesion-{lesion.id}"
+            case = AnsweredCase(
+                key, lesion.name, patient, lesion.label, *found, lesion.scan_id, lesion.id, mask_id
+            )
+            cases.append(
+                replace(case, is_synthetic=synthetic, reviews=tuple(reviews[key, lesion.revision]))
+            )
+    return cases
+
+
+def find_case(named: NamedModel, key: str) -> AnsweredCase:
+    kind, _, number = key.partition("-")
+    is_lesion = kind == "lesion" and number.isdecimal() and len(number) < 18
+    cases = scan_lesions(named, only=int(number)) if is_lesion else held_out_cases(named)
+    if not (found := [case for case in cases if key and case.key == key]):
+        raise InputError(f"{named.name} has no case {key}. The command candor cases lists them.")
+    return found[0]
+
+
+def pictures_of(cases: list[AnsweredCase]) -> dict[str, bytes]:
+    stored = case_pictures([case.case_id for case in cases if case.case_id])
+    pictures = {f"case-{case_id}": jpeg for case_id, jpeg in stored.items()}
+    lesions = (case for case in cases if case.mask_id and not case.case_id)
+    return pictures | {
+        c.key: _lesion_picture(open_workspace().home, c.scan_id, c.mask_id) for c in lesions
+    }
+
+
+def outlined(scan_id: int | None, mask_id: int | None) -> tuple[Volume, Mask]:
+    from core.imaging.mask import Mask  # The list of held-out cases needs no imaging code.
+    from workflows.scans import scan_volume
+
+    with open_workspace().reading() as session:
+        voxels = session.scalars(select(MaskRevision.voxels).filter_by(id=mask_id)).one()
+    return scan_volume(scan_id or 0), Mask.from_bytes(voxels)
+
+
+def cases_as_csv(model: Model, cases: list[AnsweredCase]) -> bytes:
+    """Also a valid predictions table, which `candor evaluate --predictions` reads."""
+    meaning, split = model.card.meaning, model.card.recipe.split + ", leaks" * bool(model.card.bar)
+    header = ["case", "patient", "label", "prediction", *(f"p_{name}" for name in meaning.classes)]
+    header += ["confidence", "flag", "reasons", "long_axis_mm", "synthetic", "split"]
+    reviewed = {
+        "decision": "review",
+        "label": "reviewed_as",
+        "reviewer": "reviewer",
+        "when": "reviewed_at",
+        "note": "note",
+    }
+    rows = (
+        [
+            *(case.name, case.patient, case.label, case.answer.prediction),
+            *case.answer.probabilities.values(),
+            *(case.answer.confidence, case.answer.flag, " ".join(case.answer.reasons)),
+            *(case.long_axis_mm and round(case.long_axis_mm, 1), case.is_synthetic, split),
+            *(getattr(case.review, name, "") for name in reviewed),
+        ]
+        for case in cases
+    )
+    return to_csv([*header, *reviewed.values()], rows)
+
+
+@lru_cache(maxsize=4)
+def _held_out_answers(model: Model) -> list[Answer]:
+    return answers(model, model.cross_fit.verdicts)
+
+
+@lru_cache(maxsize=20_000)
+def _lesion_answer(
+    model: Model, scan_id: int, mask_id: int, synthetic: bool, scan_file: str
+) -> tuple[float, Answer] | None:
+    """A mask's revision never changes. `scan_file` is only a part of the key, as ids repeat."""
+    from core.imaging.mask import refuse_if_in_pieces
+    from core.imaging.measuring import measure
+    from workflows.predictions import predict_lesions
+
+    volume, mask = outlined(scan_id, mask_id)
+    try:
+        refuse_if_in_pieces(mask, volume.grid)
+        size_mm = measure(volume, mask).long_axis_mm
+    except InputError:
+        return None
+    return size_mm, predict_lesions(model, volume, [mask], synthetic=synthetic)[0]
+
+
+@lru_cache(maxsize=2000)
+def _lesion_picture(home: object, scan_id: int, mask_id: int) -> bytes:
+    from core.imaging.pictures import lesion_picture
+
+    return lesion_picture(*outlined(scan_id, mask_id))
