@@ -10,7 +10,7 @@ from core.methods import ABLATIONS, METHODS
 from core.reporting import comparisons as report
 from pages.components.controls import chart, choose, download, heading, manage
 from pages.components.recipe_form import (
-    choose_split,
+    choose_cohort_and_split,
     fetch_weights,
     recipe_settings,
     weights_notice,
@@ -18,7 +18,7 @@ from pages.components.recipe_form import (
 from pages.components.text import errors_shown, lead, mark_synthetic, plain, quiet, say
 from pages.navigation import page
 from workflows import comparisons
-from workflows.cohorts import cohort_names, get_cohort
+from workflows.cohorts import cohort_names
 from workflows.comparisons import ComparisonStatus
 from workflows.runs import revive_runs
 
@@ -55,10 +55,7 @@ def _new_comparison() -> None:
     state = st.session_state
     left, right = st.columns(2, gap="large")
     with left:
-        cohort = get_cohort(choose("cohort", names, label=True))
-        quiet(f"{cohort.size}.")
-        mark_synthetic(cohort.meaning.synthetic, "cohort")
-        split = choose_split(cohort)
+        cohort, split = choose_cohort_and_split(names)
     with right:
         state.setdefault("methods", ["baseline", "metamemory"])
         methods = st.multiselect(

@@ -10,7 +10,7 @@ from core.reporting.training_figures import last_epoch, learning_curves, rehears
 from core.workspace import jobs
 from pages.components.controls import chart, choose, heading, limits_input, manage
 from pages.components.recipe_form import (
-    choose_split,
+    choose_cohort_and_split,
     fetch_weights,
     recipe_settings,
     weights_notice,
@@ -18,7 +18,7 @@ from pages.components.recipe_form import (
 from pages.components.text import errors_shown, gallery, lead, mark_synthetic, quiet
 from pages.navigation import go_to, page
 from workflows import runs
-from workflows.cohorts import case_infos, case_pictures, cohort_names, get_cohort
+from workflows.cohorts import case_infos, case_pictures, cohort_names
 from workflows.runs import RunStatus
 from workflows.stored_models import suggest_model_name
 
@@ -48,10 +48,7 @@ def _new_run() -> None:
     )
     left, right = st.columns(2, gap="large")
     with left:
-        cohort = get_cohort(choose("cohort", names, label=True))
-        quiet(f"{cohort.size}.")
-        mark_synthetic(cohort.meaning.synthetic, "cohort")
-        split = choose_split(cohort)
+        cohort, split = choose_cohort_and_split(names)
     with right:
         method = _choose_method()
     name = left.text_input("Name of the model", suggest_model_name(f"{cohort.name} {method}"))

@@ -81,7 +81,10 @@ def press(page: Page, name: str) -> None:
 
 
 def pick(page: Page, label: str, option: str) -> None:
-    page.get_by_role("combobox", name=label).locator("visible=true").first.fill(option)
+    box = page.get_by_role("combobox", name=label).locator("visible=true").first
+    box.hover()  # Scrolling to it later would close its list.
+    page.wait_for_timeout(300)
+    box.fill(option)
     page.get_by_role("option", name=option).first.click()
     settle(page)
 

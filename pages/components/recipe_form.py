@@ -8,8 +8,9 @@ import streamlit as st
 
 from core.methods import PRESETS, Settings, recipe_for
 from core.recipe import CHOICES, RANGES, Recipe
-from pages.components.text import errors_shown, plain, progress_shown, quiet
-from workflows.cohorts import CohortInfo
+from pages.components.controls import choose
+from pages.components.text import errors_shown, mark_synthetic, plain, progress_shown, quiet
+from workflows.cohorts import CohortInfo, get_cohort
 from workflows.imagenet import missing_weights
 from workflows.incoming import Incoming
 
@@ -45,10 +46,13 @@ _HELP = {
 }
 
 
-def choose_split(cohort: CohortInfo) -> str:
+def choose_cohort_and_split(names: list[str]) -> tuple[CohortInfo, str]:
+    cohort = get_cohort(choose("cohort", names, label=True))
+    quiet(f"{cohort.size}.")
+    mark_synthetic(cohort.meaning.synthetic, "cohort")
     if not cohort.has_published_split:
-        return "grouped"
-    return st.radio("Split", _SPLITS, captions=list(_SPLITS.values()))
+        return cohort, "grouped"
+    return cohort, st.radio("Split", _SPLITS, captions=list(_SPLITS.values()))
 
 
 def recipe_settings(cohort: CohortInfo, method: str | None, split: str) -> Settings:

@@ -24,13 +24,15 @@ def review_controls(named: NamedModel, case: AnsweredCase) -> str | None:
     state, answer = st.session_state, case.answer
     has_answer = answer.flag != UNFAMILIAR
     others = [name for name in answer.probabilities if name != answer.prediction or not has_answer]
+    # A key that is pressed twice must not settle the next case unseen.
+    own = f"{case.key}_{len(case.reviews)}"
     for review in case.reviews[-3:]:
         quiet(str(review))
     with st.container(horizontal=True):
         note = st.text_input(
             "Note",
             placeholder="Note",
-            key=f"note_{case.key}_{len(case.reviews)}",
+            key=f"note_{own}",
             label_visibility="collapsed",
         )
         state["reviewer"] = st.text_input(
@@ -54,14 +56,15 @@ def review_controls(named: NamedModel, case: AnsweredCase) -> str | None:
     )
     with st.container(horizontal=True, gap="xsmall"):
         pressed = {
-            AGREED: st.button("Agree", shortcut="A", disabled=not has_answer),
+            AGREED: st.button("Agree", shortcut="A", key=f"agree_{own}", disabled=not has_answer),
             OVERRULED: st.button(
                 "Overrule",
                 shortcut="O",
+                key=f"overrule_{own}",
                 disabled=not label,
                 help=plain(f"It is {label}.") if label else None,
             ),
-            DEFERRED: st.button("Defer", shortcut="D"),
+            DEFERRED: st.button("Defer", shortcut="D", key=f"defer_{own}"),
         }
     with errors_shown():
         for decision in filter(pressed.get, pressed):

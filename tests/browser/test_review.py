@@ -28,6 +28,8 @@ def test_a_worklist_is_reviewed_by_keyboard_and_corrects_the_cohort(page, addres
     version = get_cohort("c").version_id
     page.goto(f"{address}/cases")
     pick(page, "Order", "Surest first")
+    expect(page.locator(".verdict")).to_contain_text(re.compile(r"9\d%"))
+    settle(page)
     page.get_by_placeholder("Note").fill("Looks calcified")
     page.keyboard.press("Enter")
     settle(page)
@@ -65,8 +67,8 @@ def test_limits_reports_a_guest_model_a_vendor_s_table_and_a_batch(page, address
     page.goto(f"{address}/reliability")
     eyes = page.locator(".lead", has_text="would need your eyes")
     before = eyes.inner_text()
-    for slider in page.get_by_role("slider").all()[:2]:
-        slider.press("End")
+    for place in range(2):
+        page.get_by_test_id("stSlider").nth(place).get_by_role("slider").press("End")
         settle(page)
     expect(eyes).not_to_have_text(before)
     pick(page, "Group by", "Lesion size")

@@ -124,7 +124,7 @@ def test_a_model_answers_the_same_elsewhere_and_is_recalibrated(
     candor("model", "import", file, "--name", "guest")
     assert candor("predict", "guest", local, "--batch")["cases"] == here
 
-    # The local readers call every other healthy lesion suspicious. One training case has come along.
+    # The local readers call every other healthy lesion suspicious. One training case came along.
     header, *rows = local.read_text().splitlines()
     rows = [
         row.replace("not suspicious", "suspicious") if n % 2 else row for n, row in enumerate(rows)
