@@ -31,4 +31,8 @@ $(BIN)/python:
 	command -v chromium || command -v chromium-browser \
 		|| { [ "$$(id -u)" = 0 ] && apt-get update -q && apt-get install -qy chromium; } \
 		|| $(BIN)/playwright install chromium
+	{ command -v Orthanc || test -x /usr/sbin/Orthanc; } && command -v dciodvfy \
+		|| { [ "$$(id -u)" = 0 ] && apt-get update -q \
+			&& apt-get install -qy --no-install-recommends orthanc orthanc-dicomweb dicom3tools gcc; } \
+		|| echo "The PACS tests need Debian's orthanc, orthanc-dicomweb and dicom3tools."
 	touch $@ .venv/installed

@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from core.calibration.flags import Limits
 from core.calibration.metrics import auc
 from core.cohorts.cases import Cases
-from core.methods import DEFAULT_METHOD, recipe_for
+from core.methods import default_method, recipe_for
 from models.predictor import model_outputs
 from workflows.cohort_import import draft_from_path, save_cohort
 from workflows.runs import start_run, wait_for_run
@@ -31,7 +31,7 @@ def answers_for_part(nodules, part):
     new = [case for case in draft.cases if case.patient in outer]
     draft.cases = [case for case in draft.cases if case.patient not in outer]
     name = save_cohort(draft, f"without {part}")
-    run_id = start_run(name, name, DEFAULT_METHOD, recipe_for(DEFAULT_METHOD), Limits())
+    run_id = start_run(name, name, default_method(), recipe_for(default_method()), Limits())
     model = get_model(wait_for_run(run_id)).model
     outputs = model_outputs(model, Cases.join([case.arrays for case in new]))
     verdicts = model.card.judge.verdicts(outputs)

@@ -17,8 +17,9 @@ from core.imaging.discovery import discover
 from core.imaging.mask import Mask
 from core.imaging.mask_reading import read_segments
 from models.devices import cpu
+from models.inputs import inputs_of
 from models.predictor import members_of
-from models.scoring import inputs_of, score
+from models.scoring import score
 from scripts.nodules import read_nodules
 from scripts.unsteady_hand import dice, unsteady_line
 from workflows.incoming import Incoming

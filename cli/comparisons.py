@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from cli.output import Json, comma_list, progress_bar, show
-from cli.recipes import fetch_weights, with_recipe_options
+from cli.recipes import Cluster, fetch_weights, with_recipe_options
 from core.errors import InputError
 from core.methods import ABLATIONS, METHODS
 
@@ -35,6 +35,7 @@ def compare(
         bool, typer.Option("--temperature-alone", help="Calibrate without a bias a class.")
     ] = False,
     csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Also save the table.")] = None,
+    cluster: Cluster = "",
     as_json: Json = False,
     **settings: Any,
 ) -> None:
@@ -52,7 +53,7 @@ def compare(
     info = get_cohort(cohort)
     plan = comparisons.plan_comparison(info, chosen, _seeds(seeds), **settings)
     fetch_weights(plan[0][1])
-    name = comparisons.start_comparison(info, plan, name)
+    name = comparisons.start_comparison(info, plan, name, cluster)
     try:
         with progress_bar() as progress:
             status = comparisons.wait_for_comparison(name, progress)

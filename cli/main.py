@@ -12,9 +12,11 @@ import typer
 from cli import (
     cohorts,
     comparisons,
+    dashboard,
     exchange,
     follow_up,
     models,
+    pacs,
     predictions,
     reproduce,
     scans,
@@ -30,6 +32,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # Its tracebacks can print patient data.
     rich_markup_mode=None,
 )
+app.add_typer(dashboard.app)
 app.add_typer(scans.app)
 app.add_typer(cohorts.app, name="cohort")
 app.add_typer(models.app)
@@ -39,23 +42,11 @@ app.add_typer(exchange.app, name="model")
 app.add_typer(comparisons.app)
 app.add_typer(follow_up.app)
 app.add_typer(models.runs, name="run")
+app.add_typer(pacs.app, name="pacs")
 app.add_typer(reproduce.app, name="reproduce")
 
 Kind = StrEnum("Kind", ["cohort", "comparison", "model", "patient", "run", "scan", "lesion"])
 Which = Annotated[str, typer.Argument(help="Its name; for a run, scan or lesion, its number.")]
-
-
-@app.command("app")
-def dashboard(
-    context: typer.Context,
-    port: Annotated[int, typer.Option(min=1, max=65535)] = 8501,
-    browser: Annotated[bool, typer.Option(help="Open it in a browser.")] = True,
-) -> None:
-    """Start the dashboard on 127.0.0.1."""
-    from streamlit.web import cli as streamlit
-
-    options = [f"--server.port={port}", *["--server.headless=true"] * (not browser)]
-    streamlit.main(["run", str(context.obj / "app.py"), *options], prog_name="streamlit")
 
 
 @app.command("list")

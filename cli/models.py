@@ -9,9 +9,9 @@ from typing import Annotated, Any
 import typer
 
 from cli.output import Json, progress_bar, show
-from cli.recipes import fetch_weights, with_recipe_options
+from cli.recipes import Cluster, fetch_weights, with_recipe_options
 from core.errors import InputError
-from core.methods import DEFAULT_METHOD, METHODS, recipe_for
+from core.methods import METHODS, default_method, recipe_for
 
 app = typer.Typer()
 runs = typer.Typer(help="Stop and resume runs.", no_args_is_help=True)
@@ -25,11 +25,16 @@ def train(
     cohort: str,
     name: Annotated[str, typer.Option(metavar="MODEL")],
     method: Annotated[
-        str, typer.Option(help=f"{', '.join(METHODS)}; or two, as in mdca+metamemory.")
-    ] = DEFAULT_METHOD,
+        str | None,
+        typer.Option(
+            help=f"{', '.join(METHODS)}; or two, as in mdca+metamemory. By default baseline for "
+            "pictures, and else metamemory."
+        ),
+    ] = None,
     seed: int | None = None,
     error_limit: ErrorLimit = 0.05,
     missed_disease_limit: MissedLimit = 0.05,
+    cluster: Cluster = "",
     as_json: Json = False,
     **settings: Any,
 ) -> None:
@@ -38,11 +43,12 @@ def train(
     from workflows.cohorts import get_cohort
     from workflows.runs import refuse_impossible, start_run
 
-    recipe_for(method)  # A mistyped method is named before anything is read.
+    recipe_for(method or "baseline")  # A mistyped method is named before anything is read.
     info, limits = get_cohort(cohort), Limits(error_limit, missed_disease_limit)
+    method = method or default_method(info.kind)
     refuse_impossible(info, recipe := recipe_for(method, info.kind, **settings, seed=seed))
     fetch_weights(recipe)
-    _follow(start_run(cohort, name, method, recipe, limits), as_json)
+    _follow(start_run(cohort, name, method, recipe, limits, cluster), as_json)
 
 
 @app.command()
@@ -152,5 +158,6 @@ def _follow(run_id: int, as_json: bool) -> None:
     except KeyboardInterrupt:
         typer.echo(f"The run goes on. To stop it: candor run stop {run_id}", err=True)
         raise
-    typer.echo(f"Trained on {run_status(run_id).device}", err=True)
+    status = run_status(run_id)
+    typer.echo(f"Trained on {status.device} {status.memory_note}".strip(), err=True)
     evaluate(name, as_json=as_json)

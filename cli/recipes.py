@@ -13,6 +13,9 @@ from cli.output import progress_bar
 from core.methods import PRESETS
 from core.recipe import CHOICES, Recipe
 
+Cluster = Annotated[
+    str, typer.Option(metavar="ADDRESS", help="Send the cases to this Dask scheduler to train.")
+]
 _HELP = {
     "preset": f"A schedule and its settings: {', '.join(PRESETS)}.",
     "split": "grouped never parts a patient; published is the cohort's own.",

@@ -43,7 +43,6 @@ METHODS = {
     ),
     "ensemble": Option("Answers with the mean of five networks a fold.", {"members": 5}),
 }
-DEFAULT_METHOD = "metamemory"
 
 PRESETS = {
     "candor": Option("One short cosine cycle, with augmentation."),
@@ -107,6 +106,11 @@ _BY_KIND: dict[str, Settings] = {
 }
 """What a case holds: a lesion, a tiny or a full picture, or a history with or without views."""
 _DEFINING = ("focal_gamma", "mdca_weight", "ordinal_weight", "members", "dropout_passes")
+
+
+def default_method(kind: str = "lesion") -> str:
+    """On whole pictures metamemory measures worse than the baseline; on lesions they tie."""
+    return "baseline" if kind in ("tiny", "picture") else "metamemory"
 
 
 def recipe_for(

@@ -25,3 +25,4 @@ class EpochReport:
     confidence_right: float | None
     confidence_wrong: float | None
     hint_price: float | None
+    shrunk_batch: int | None = None

@@ -7,8 +7,8 @@ import torch
 from torch.nn import functional
 
 from models.devices import Device
+from models.inputs import Inputs
 from models.networks import Network
-from models.scoring import Inputs, batches
 
 SMALL_STEPS, RESNET_STEPS = 16, 8
 """Covers a side. Each is three steps wide, so that they overlap."""
@@ -17,7 +17,7 @@ SMALL_STEPS, RESNET_STEPS = 16, 8
 @torch.no_grad()
 def attention(network: Network, inputs: Inputs, label: int, device: Device) -> np.ndarray:
     """For one case's middle view: from 0 to 1, the support that each place gives to the class."""
-    view = inputs.views[0, inputs.views.shape[1] // 2].float()
+    view = inputs.views[:1, inputs.middle_view][0].float()
     steps = RESNET_STEPS if network.recipe.is_resnet else SMALL_STEPS
     spots = torch.eye(steps**2).view(-1, 1, steps, steps)
     covers = functional.interpolate(functional.max_pool2d(spots, 3, 1, 1), view.shape[1:])
@@ -25,7 +25,8 @@ def attention(network: Network, inputs: Inputs, label: int, device: Device) -> n
     blank = view.mean(dim=(1, 2), keepdim=True) * (not inputs.measurements.shape[1])
     covered = torch.cat([view[None], torch.lerp(view, blank, covers)])
     network.eval()
-    logits = torch.cat([network(batch)[0] for batch in batches(covered, device)])
+    batches = covered.split(device.cases_at_once(view.numel()))
+    logits = torch.cat([network(batch)[0] for batch in batches])
     others = torch.cat([logits[:, :label], logits[:, label + 1 :]], dim=1)
     odds = logits[:, label] - others.logsumexp(dim=1)
     support = ((odds[0] - odds[1:]).view(-1, 1, 1, 1) * covers).sum(dim=0) / covers.sum(dim=0)

@@ -10,29 +10,30 @@ from core.recipe import Recipe
 from models.augmentation import AUGMENTATIONS
 from models.bodies import Body
 from models.devices import Device
+from models.inputs import Views
 
 STEPS = 200
 DECODER_WIDTH = 64
 LEARNING_RATE = 2e-3
 
 
-def pretrain(body: Body, views: Tensor, recipe: Recipe, device: Device) -> Tensor:
+def pretrain(body: Body, views: Views, recipe: Recipe, device: Device) -> Tensor:
     """Changes `body` in place. Returns each step's squared error, on a pixel scale of 0 to 1."""
-    pictures = views.flatten(0, 1)
+    cases, each, channels, side_px, _ = views.shape
     with torch.no_grad():
-        _, features, side, _ = body.eval().feature_map(pictures[:1]).shape
-    zoom = -(-pictures.shape[-1] // side)
+        _, features, side, _ = body.eval().feature_map(views[:1, 0]).shape
+    zoom = -(-side_px // side)
     decoder = nn.Sequential(
         nn.Conv2d(features, DECODER_WIDTH, 3, padding=1),
         nn.LeakyReLU(0.1),
-        nn.Conv2d(DECODER_WIDTH, pictures.shape[1] * zoom**2, 1),
+        nn.Conv2d(DECODER_WIDTH, channels * zoom**2, 1),
         nn.PixelShuffle(zoom),
     ).to(device.kind)
     optimiser = torch.optim.Adam([*body.parameters(), *decoder.parameters()], LEARNING_RATE)
     body.train()
     errors = []
-    for batch in torch.randint(len(pictures), (STEPS, recipe.batch_size), device=device.kind):
-        pixels = AUGMENTATIONS[recipe.augmentation](pictures[batch])
+    for batch in torch.randint(cases * each, (STEPS, recipe.batch_size), device=device.kind):
+        pixels = AUGMENTATIONS[recipe.augmentation](views[batch // each, batch % each])
         with device.autocast():
             rebuilt = decoder(body.feature_map(pixels))
         rows, columns = pixels.shape[2:]

@@ -22,6 +22,13 @@ class Device:
     name: str
     bf16: bool
     why_not_gpu: str = ""
+    room_bytes: int = 2**30
+    """For one fold's views. More than this are streamed."""
+
+    def cases_at_once(self, pixels_a_case: int) -> int:
+        """To score. A processor is quickest on what fits its cache."""
+        pixels = {"cpu": 2**18, "mps": 2**22, "cuda": min(2**24, self.room_bytes // 256)}
+        return max(1, pixels[self.kind] // pixels_a_case)
 
     def autocast(self) -> AbstractContextManager[object]:
         # The cast cache would go stale inside a captured CUDA graph.
@@ -41,7 +48,8 @@ def best_device(*, is_large: bool = False) -> Device:
             cause = str(error).splitlines()[0]
             return cpu(threads, f"The GPU is not used because PyTorch cannot run on it: {cause}")
         has_bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
-        return Device("cuda", f"{torch.cuda.get_device_name()} (CUDA)", has_bf16)
+        room_bytes = torch.cuda.get_device_properties(0).total_memory // 4
+        return Device("cuda", f"{torch.cuda.get_device_name()} (CUDA)", has_bf16, "", room_bytes)
     if torch.backends.mps.is_available():
         return Device("mps", "Apple GPU (MPS)", bf16=False)
     if not shutil.which("nvidia-smi"):
@@ -64,3 +72,9 @@ def cpu(threads: int = CPU_THREADS, why_not_gpu: str = "") -> Device:
     features = torch.cpu.get_capabilities()
     has_bf16 = bool(features.get("avx512_bf16") or features.get("amx_bf16"))
     return Device("cpu", f"CPU, {threads} of {os.cpu_count()} cores", has_bf16, why_not_gpu)
+
+
+def is_out_of_memory(error: RuntimeError) -> bool:
+    """Only CUDA has a class for it."""
+    words = ("out of memory", "can't allocate memory", "not enough memory")
+    return isinstance(error, torch.OutOfMemoryError) or any(word in str(error) for word in words)

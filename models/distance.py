@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from models.devices import Device
+from models.inputs import Inputs
 from models.networks import Network, Tensors
-from models.scoring import Inputs, batches
 
 COMPONENTS = 48
 MAX_FITTED_CASES = 5000
@@ -22,8 +22,8 @@ MIN_SD_SHARE = 0.1
 def features_of(network: Network, inputs: Inputs, device: Device) -> Tensor:
     """The mean of each channel at each depth, on the middle view; then the measurements."""
     network.eval()
-    views = inputs.views[:, inputs.views.shape[1] // 2]
-    pooled = torch.cat([network.body.pooled_stages(batch) for batch in batches(views, device)])
+    batches = inputs.batches(inputs.middle_view, device)
+    pooled = torch.cat([network.body.pooled_stages(batch) for batch in batches])
     return torch.cat([pooled, inputs.measurements], dim=1).cpu()
 
 
@@ -42,7 +42,7 @@ class FeatureSpace:
 
     @classmethod
     def fit(cls, network: Network, inputs: Inputs, device: Device) -> FeatureSpace:
-        some = Inputs(*(part[:: 1 + len(part) // MAX_FITTED_CASES] for part in inputs))
+        some = inputs.every(1 + len(inputs.views) // MAX_FITTED_CASES)
         features = features_of(network, some, device)
         mean, sd = features.mean(dim=0), features.std(dim=0)
         pooled = slice(0, len(sd) - inputs.measurements.shape[1])

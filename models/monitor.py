@@ -13,9 +13,10 @@ from core.calibration.metrics import Predictions, metrics
 from core.cohorts.cases import Cases
 from core.cohorts.splits import Split
 from models.devices import Device
+from models.inputs import Inputs, inputs_of
 from models.networks import Network, Tensors, copied_to_cpu, named_under
 from models.schedules import epochs_since_best
-from models.scoring import Inputs, inputs_of, score
+from models.scoring import score
 
 MAX_WATCHED_CASES = 5000
 
@@ -68,7 +69,7 @@ class Monitor:
 
     @cached_property
     def _inputs(self) -> Inputs:
-        return inputs_of(self._cases[self._rows], self._network.recipe.picture_px, self._device)
+        return inputs_of(self._cases, self._network.recipe.picture_px, self._device, self._rows)
 
     def _look(self, epoch: int) -> tuple[Predictions, np.ndarray]:
         if epoch not in self._seen:

@@ -15,8 +15,9 @@ from core.cohorts.cases import Cases
 from models.attention import attention
 from models.devices import cpu
 from models.distance import FeatureSpace, features_of
+from models.inputs import inputs_of
 from models.networks import Network, named_under
-from models.scoring import ensemble_scores, inputs_of, score
+from models.scoring import ensemble_scores, score
 
 
 class Member(NamedTuple):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -11,18 +11,10 @@ import numpy as np
 import torch
 from scipy.special import log_softmax, logsumexp
 from torch import Tensor, nn
-from torch.nn import functional
 
-from core.cohorts.cases import Cases
 from models.devices import Device
+from models.inputs import Inputs
 from models.networks import Network
-
-_PIXELS_A_BATCH = {"cpu": 2**18, "mps": 2**22, "cuda": 2**24}
-
-
-class Inputs(NamedTuple):
-    views: Tensor
-    measurements: Tensor
 
 
 class Scores(NamedTuple):
@@ -31,20 +23,6 @@ class Scores(NamedTuple):
     logits: np.ndarray
     confidence_logits: np.ndarray
     network_logits: np.ndarray
-
-
-def inputs_of(cases: Cases, side_px: int, device: Device) -> Inputs:
-    """Cases on the device, at the size that a network takes."""
-    views, measurements = torch.tensor(cases.views), torch.tensor(cases.measurements)
-    if not views.shape[2]:  # Without images, the measurements stand in as one pixel's channels.
-        views = measurements[:, None, :, None, None]
-    elif views.shape[-1] != side_px:
-        resized = [
-            functional.interpolate(part, side_px, mode="bilinear", antialias=True)
-            for part in views.flatten(0, 1).split(256)
-        ]
-        views = torch.cat(resized).view(*views.shape[:3], side_px, side_px)
-    return Inputs(views.to(device.kind), measurements.to(device.kind))
 
 
 @torch.no_grad()
@@ -58,12 +36,11 @@ def score(network: Network, inputs: Inputs, device: Device, *, glance: bool = Fa
     views, recipe = inputs.views, network.recipe
     if glance:
         with device.autocast():
-            outputs = [_in_batches(network, views[:, views.shape[1] // 2], device)]
+            outputs = [_of_view(network, inputs.batches(inputs.middle_view, device), 1)]
     else:
-        run = _with_dropout if recipe.dropout_passes else _in_batches
-        turns = range(4 if recipe.augmentation == "turns" else 1)
-        turned = (view.rot90(turn, (2, 3)) for view in views.unbind(1) for turn in turns)
-        outputs = [run(network, pixels, device) for pixels in turned]
+        run = partial(_with_dropout, network) if recipe.dropout_passes else network
+        turns = 4 if recipe.augmentation == "turns" else 1
+        outputs = [_of_view(run, inputs.batches(n, device), turns) for n in range(views.shape[1])]
     own, confidence = (torch.stack(parts).mean(dim=0) for parts in zip(*outputs, strict=True))
     mixed = network.with_opinion(own, inputs.measurements)
     return Scores(mixed.cpu().numpy(), confidence.cpu().numpy(), own.cpu().numpy())
@@ -81,16 +58,20 @@ def ensemble_scores(members: Sequence[Scores]) -> Scores:
     return Scores(mixed, confidence_logits.mean(axis=0), own)
 
 
-def batches(pixels: Tensor, device: Device) -> Sequence[Tensor]:
-    return pixels.split(max(1, _PIXELS_A_BATCH[device.kind] // pixels[0, 0].numel()))
+def _of_view(
+    run: Callable[[Tensor], tuple[Tensor, Tensor]], batches: Iterable[Tensor], turns: int
+) -> tuple[Tensor, Tensor]:
+    """The mean outputs of each case's quarter turns."""
+    means = [
+        [part.view(turns, len(pixels), *part.shape[1:]).mean(dim=0) for part in outputs]
+        for pixels in batches
+        for outputs in [run(torch.cat([pixels.rot90(turn, (2, 3)) for turn in range(turns)]))]
+    ]
+    logits, confidence = map(torch.cat, zip(*means, strict=True))
+    return logits, confidence
 
 
-def _in_batches(network: Network, pixels: Tensor, device: Device) -> tuple[Tensor, Tensor]:
-    logits, confidence = zip(*map(network, batches(pixels, device)), strict=True)
-    return torch.cat(logits), torch.cat(confidence)
-
-
-def _with_dropout(network: Network, pixels: Tensor, device: Device) -> tuple[Tensor, Tensor]:
+def _with_dropout(network: Network, pixels: Tensor) -> tuple[Tensor, Tensor]:
     """The mean probabilities of several passes, as logits.
 
     Each pass has fixed masks, so a case's answer never depends on the cases beside it.
@@ -103,7 +84,7 @@ def _with_dropout(network: Network, pixels: Tensor, device: Device) -> tuple[Ten
             for place, layer in enumerate(layers)
         ]
         try:
-            passes.append(_in_batches(network, pixels, device))
+            passes.append(network(pixels))
         finally:
             for hook in hooks:
                 hook.remove()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -18,15 +18,16 @@ from core.recipe import Recipe
 from models import autoencoder
 from models.augmentation import AUGMENTATIONS
 from models.bodies import ResNetBody
-from models.devices import Device
+from models.devices import Device, is_out_of_memory
 from models.distance import FeatureSpace, features_of
 from models.graphed import GraphedStep
+from models.inputs import inputs_of
 from models.losses import task_loss
 from models.metamemory import HintPrice, hinted_log_probability, rehearsal_weights
 from models.monitor import Monitor
 from models.networks import Network, Tensors, copied_to_cpu, named_under
 from models.schedules import has_stalled, plan_epoch, steps_an_epoch
-from models.scoring import Scores, inputs_of, score
+from models.scoring import Scores, score
 
 OnEpoch = Callable[[EpochReport, np.ndarray | None, Callable[[], Tensors]], None]
 """Takes the report, the training cases' sampling weights, and a maker of the checkpoint."""
@@ -77,7 +78,7 @@ def train_fold(
             on_epoch(trainer.report(training_loss, started), trainer.weights, trainer.checkpoint)
     if best := trainer.monitor.best_weights:
         trainer.network.load_state_dict(best)
-    held_out = inputs_of(fold.cases[fold.split.held_out], recipe.picture_px, device)
+    held_out = inputs_of(fold.cases, recipe.picture_px, device, fold.split.held_out)
     started = time.perf_counter()
     scores = score(trainer.network, held_out, device)
     seconds = time.perf_counter() - started
@@ -93,20 +94,19 @@ class Trainer:
     def __init__(self, fold: Fold, recipe: Recipe, device: Device) -> None:
         self.fold, self.recipe, self.device, self.epochs_done = fold, recipe, device, 0
         rows = fold.split.training
-        training, labels = fold.cases[rows], fold.labels[rows]
+        labels = fold.labels[rows]
         self._seed()
-        self.network = Network(recipe, training, fold.class_count)
+        self.network = Network(recipe, fold.cases, fold.class_count)
         if self.network.opinion:
-            self.network.opinion.fit(training.measurements, labels, fold.patients[rows])
+            self.network.opinion.fit(fold.cases.measurements[rows], labels, fold.patients[rows])
         self.network.to(device.kind)
         self.hint_price = HintPrice(recipe.lambda_rule).to(device.kind)
-        self.inputs = inputs_of(training, recipe.picture_px, device)
+        self.inputs = inputs_of(fold.cases, recipe.picture_px, device, rows)
         self.labels = torch.as_tensor(labels, dtype=torch.long, device=device.kind)
         self.monitor = Monitor(self.network, fold.cases, fold.labels, fold.split, device)
         self.weights: np.ndarray | None = None
 
-        self.steps = steps_an_epoch(recipe, len(labels))
-        self.batch = self.labels.new_zeros(max(2, min(recipe.batch_size, len(labels))))
+        self._set_batch_size(recipe.batch_size)
         self.rate, self.hinting, self.loss_sum = (
             torch.zeros((), device=device.kind) for _ in range(3)
         )
@@ -118,8 +118,14 @@ class Trainer:
             fused=True,
             capturable=device.kind == "cuda",
         )
-        is_bound_by_launches = device.kind == "cuda" and recipe.network == "lesion-cnn"
-        self._graphed = GraphedStep() if is_bound_by_launches else None
+
+    def _set_batch_size(self, size: int) -> None:
+        self.batch_size, count = size, len(self.labels)
+        self.steps = steps_an_epoch(replace(self.recipe, batch_size=size), count)
+        self.batch = self.labels.new_zeros(max(2, min(size, count)))
+        is_bound_by_launches = self.device.kind == "cuda" and self.recipe.network == "lesion-cnn"
+        is_in_place = isinstance(self.inputs.views, Tensor)
+        self._graphed = GraphedStep() if is_bound_by_launches and is_in_place else None
 
     @property
     def is_finished(self) -> bool:
@@ -140,6 +146,26 @@ class Trainer:
 
     def train_epoch(self) -> Tensor:
         """Returns the epoch's mean total loss."""
+        recipe, mean_loss = self.recipe, self._steps_that_fit()
+        self.hint_price.after_epoch(mean_loss)
+        self.epochs_done += 1
+        self._weigh_cases()
+        if recipe.schedule == "plateau" and self.has_learned_confidence == recipe.confidence_head:
+            self.monitor.validate(self.epochs_done)
+        return mean_loss
+
+    def _steps_that_fit(self) -> Tensor:
+        """If memory runs out, the epoch starts again with half the batch."""
+        while True:
+            try:
+                return self._steps()
+            except RuntimeError as error:
+                if not is_out_of_memory(error) or len(self.batch) <= 2:
+                    raise
+            self.optimiser.zero_grad()
+            self._set_batch_size(max(2, len(self.batch) // 2))
+
+    def _steps(self) -> Tensor:
         recipe, random = self.recipe, self._seed()
         plan = plan_epoch(recipe, self.epochs_done, self.steps, self.monitor.validation_mcc)
         rates = torch.tensor(plan.rates, dtype=torch.float32, device=self.device.kind)
@@ -151,13 +177,7 @@ class Trainer:
             self.batch.copy_(batch)
             self.rate.copy_(rate)
             self.step()
-        mean_loss = self.loss_sum / self.steps
-        self.hint_price.after_epoch(mean_loss)
-        self.epochs_done += 1
-        self._weigh_cases()
-        if recipe.schedule == "plateau" and self.has_learned_confidence == recipe.confidence_head:
-            self.monitor.validate(self.epochs_done)
-        return mean_loss
+        return self.loss_sum / self.steps
 
     def step(self) -> None:
         if self._graphed:
@@ -205,6 +225,7 @@ class Trainer:
             training_loss=float(training_loss),
             hint_price=float(self.hint_price.value) if learned else None,
             **self.monitor.curves(self.epochs_done, has_learned_confidence=learned),
+            shrunk_batch=self.batch_size if self.batch_size < self.recipe.batch_size else None,
             seconds=time.perf_counter() - started,
         )
 
@@ -215,7 +236,7 @@ class Trainer:
         for number, own in moments.items():
             state |= {f"optimiser/{number}/{name}": value for name, value in own.items()}
         progress = {"hint_price": self.hint_price.value, "epochs": torch.tensor(self.epochs_done)}
-        return copied_to_cpu(state | progress)
+        return copied_to_cpu(state | progress | {"batch_size": torch.tensor(self.batch_size)})
 
     def restore(self, checkpoint: Tensors) -> None:
         self.network.load_state_dict(named_under("network/", checkpoint))
@@ -227,6 +248,7 @@ class Trainer:
                 self.optimiser.state[parameter][name] = torch.empty_like(like).copy_(value)
         self.hint_price.value.copy_(checkpoint["hint_price"])
         self.epochs_done = int(checkpoint["epochs"])
+        self._set_batch_size(int(checkpoint.get("batch_size", self.batch_size)))
         if not self.is_finished:
             self._weigh_cases()
 

@@ -11,6 +11,7 @@ from core.reporting import comparisons as report
 from pages.components.controls import chart, choose, download, heading, manage
 from pages.components.recipe_form import (
     choose_cohort_and_split,
+    cluster_input,
     fetch_weights,
     recipe_settings,
     weights_notice,
@@ -76,6 +77,7 @@ def _new_comparison() -> None:
         )
     with st.expander("Expert settings"):
         settings = recipe_settings(cohort, None, split)
+        cluster = cluster_input()
     if len(methods) < 2:
         quiet("Choose at least two methods.")
         return
@@ -88,7 +90,8 @@ def _new_comparison() -> None:
         )
     if is_started:
         fetch_weights(plan[0][1])
-        state.update(comparison=comparisons.start_comparison(cohort, plan), new_comparison=False)
+        name = comparisons.start_comparison(cohort, plan, cluster=cluster)
+        state.update(comparison=name, new_comparison=False)
         st.rerun()
 
 
@@ -153,10 +156,8 @@ def _results(status: ComparisonStatus) -> None:
     say(*report.details(compared))
     quiet(
         f"{status.cohort}, {recipe.network}, {recipe.split} split. Lower is better for log loss, "
-        "ECE, "
-        "MCE and Brier. Finds errors is the AUROC of the method's own confidence: learned, if it "
-        "has "
-        "a head, and else the top probability."
+        "ECE, MCE and Brier. Finds errors is the AUROC of the method's own confidence: learned, "
+        "if it has a head, and else the top probability."
     )
     figures = list(report.diagrams(compared).items())
     for place, (method, figure) in enumerate(figures):

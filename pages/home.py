@@ -67,6 +67,6 @@ def show() -> None:
     for column, (flag, (title, text)) in zip(st.columns(3), meanings.items(), strict=True):
         column.html(f'<div class="answer {flag}"><p class="flag">{title}</p><p>{text}</p></div>')
     st.caption(
-        "Everything stays on this computer. Candor's only network call is to fetch a ResNet's "
-        "weights, and it tells you first."
+        "Scans stay where Candor runs. It uses the network only for a PACS or cluster that you "
+        "name, and to fetch a ResNet's weights, which it announces."
     )

@@ -8,6 +8,8 @@ from pathlib import Path
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
+from core.sharing.mode import server_settings
+from pages.components.sign_in import show_account, show_sign_in, signed_in_user
 from pages.components.text import errors_shown
 
 _SCREENS = {
@@ -57,8 +59,12 @@ def show_dashboard() -> None:
         page_title="Candor", page_icon="\N{LUNGS}", layout="wide", initial_sidebar_state=200
     )
     st.html(Path(__file__).with_name("style.css"))
+    if server_settings() and not signed_in_user():
+        st.navigation([st.Page(show_sign_in, title="Candor")], position="hidden").run()
+        return
     shown = st.navigation({title: [page(n) for n in names] for title, names in _SCREENS.items()})
     st.sidebar.caption("Research software, not a medical device.")
+    show_account()
     shown.run()
     from workflows.runs import revive_runs  # After the screen is drawn.
 

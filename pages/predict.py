@@ -8,6 +8,7 @@ from pages.components.answer_card import about, answer_card
 from pages.components.batch import batch_steps
 from pages.components.controls import choose_model, heading
 from pages.components.lesion_panel import add_lesion_controls, choose_lesion, scan_notes, size_line
+from pages.components.pacs_panel import send_panel
 from pages.components.picture_answers import picture_answers
 from pages.components.review_panel import report_link, why_panel
 from pages.components.scan_picker import pick_scan
@@ -68,3 +69,5 @@ def show() -> None:
         scan_notes(scan)
         with st.container(horizontal=True):
             add_lesion_controls(scan)
+            if lesion:
+                send_panel(scan, named)

@@ -14,6 +14,7 @@ from pages.components.lesion_panel import (
     place_scan_form,
     scan_notes,
 )
+from pages.components.pacs_panel import send_panel
 from pages.components.scan_picker import pick_scan
 from pages.components.text import errors_shown, lead, mark_synthetic, plain, quiet
 from pages.components.viewer import save_strokes, viewer, warm_up_once
@@ -89,6 +90,7 @@ def _scan_actions(scan: OpenScan, lesion: OpenLesion | None) -> None:
             download("NIfTI", "masks.nii.gz", partial(scans.export_masks, scan.id, ".nii.gz"))
             if scan.is_dicom:
                 download("DICOM SEG", "masks.dcm", partial(scans.export_masks, scan.id, ".dcm"))
+        send_panel(scan)
         manage("lesion", lesion.id, lesion.name, "Its outline goes too.", "Lesion")
     if st.button("Follow up", icon=":material/timeline:"):
         go_to("follow_up", subject=scan.patient, follow_up_view="Scans")

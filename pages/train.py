@@ -5,12 +5,13 @@ from __future__ import annotations
 import streamlit as st
 
 from core.calibration.flags import Limits
-from core.methods import ABLATIONS, DEFAULT_METHOD, METHODS, recipe_for
+from core.methods import ABLATIONS, METHODS, default_method, recipe_for
 from core.reporting.training_figures import last_epoch, learning_curves, rehearsal_heat_map
 from core.workspace import jobs
 from pages.components.controls import chart, choose, heading, limits_input, manage
 from pages.components.recipe_form import (
     choose_cohort_and_split,
+    cluster_input,
     fetch_weights,
     recipe_settings,
     weights_notice,
@@ -50,27 +51,28 @@ def _new_run() -> None:
     with left:
         cohort, split = choose_cohort_and_split(names)
     with right:
-        method = _choose_method()
+        method = _choose_method(default_method(cohort.kind))
     name = left.text_input("Name of the model", suggest_model_name(f"{cohort.name} {method}"))
     with st.expander("Expert settings"):
         limits = limits_input(Limits(), "run_limits")
         settings = recipe_settings(cohort, method, split)
         seed = st.number_input("Seed", 0, 2**31, 0, width=200)
+        cluster = cluster_input()
     recipe = recipe_for(method, cohort.kind, **settings, seed=seed)
     runs.refuse_impossible(cohort, recipe)
     weights_notice(recipe)
     if st.button("Start training", type="primary", icon=":material/play_arrow:"):
         fetch_weights(recipe)
-        run_id = runs.start_run(cohort.name, name, method, recipe, limits)
+        run_id = runs.start_run(cohort.name, name, method, recipe, limits, cluster)
         st.session_state.update(run=run_id, new_run=False)
         st.rerun()
 
 
-def _choose_method() -> str:
+def _choose_method(default: str) -> str:
     losses = ABLATIONS["kalra"]
     kinds = [name for name in METHODS if name not in losses[1:]]
     kind = st.radio(
-        "Method", kinds, kinds.index(DEFAULT_METHOD), captions=[METHODS[n].about for n in kinds]
+        "Method", kinds, kinds.index(default), captions=[METHODS[n].about for n in kinds]
     )
     loss = st.selectbox(
         "Loss", losses, format_func=lambda n: "cross-entropy" if n == "baseline" else n
@@ -105,7 +107,7 @@ def _summary(status: RunStatus) -> None:
         mark_synthetic(status.meaning.synthetic, "cohort")
         quiet(
             f"{status.method.title()} on {status.cohort}, {status.recipe.split} split. "
-            f"{status.device}"
+            f"{status.device} {status.memory_note}"
         )
         if not status.is_active and len(status.epochs) > 1:
             st.segmented_control(

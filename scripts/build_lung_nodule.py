@@ -10,7 +10,7 @@ import typer
 
 from cli.output import progress_bar
 from core.calibration.flags import Limits
-from core.methods import DEFAULT_METHOD, recipe_for
+from core.methods import default_method, recipe_for
 from workflows.cohort_import import draft_from_path, save_cohort
 from workflows.runs import start_run, wait_for_run
 from workflows.stored_models import get_model, shipped_path
@@ -26,7 +26,9 @@ def main(nodules: Path) -> None:
             purpose="Lung nodules on chest CT, as in LIDC-IDRI.",
             label_meaning="Radiologists' suspicion of malignancy, not pathology.",
         )
-        run_id = start_run(cohort, "model", DEFAULT_METHOD, recipe_for(DEFAULT_METHOD), Limits())
+        run_id = start_run(
+            cohort, "model", default_method(), recipe_for(default_method()), Limits()
+        )
         model = get_model(wait_for_run(run_id, progress)).model
     shipped_path("lung-nodule").write_bytes(model.to_bytes())
 

@@ -15,6 +15,7 @@ from pathlib import Path
 from playwright.sync_api import Locator, Page, expect, sync_playwright
 
 ROOT = Path(__file__).parents[1]
+CANDOR = (sys.executable, str(ROOT / "launcher.py"))
 PATIENCE_MS = 60_000
 _QUIET = [
     "--disable-background-networking",
@@ -28,17 +29,26 @@ _ON_SCREEN = """(canvas, point) => {
 }"""
 
 
-@contextmanager
-def server(home: Path) -> Iterator[str]:
-    """`candor app` on a free port. Gives its address."""
+def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [sys.executable, str(ROOT / "launcher.py"), "app", f"--port={port}", "--no-browser"]
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def server(
+    home: Path, *options: str, port: int = 0, candor: Sequence[str] = CANDOR
+) -> Iterator[str]:
+    """`candor app`, by default on a free port. Gives its address."""
+    command = [*candor, "app", f"--port={(port := port or free_port())}", "--no-browser", *options]
+    with listening(command, port, home.parent, CANDOR_HOME=str(home)):
+        yield f"http://127.0.0.1:{port}"
+
+
+@contextmanager
+def listening(command: Sequence[str], port: int, folder: Path, **variables: str) -> Iterator[int]:
+    """Runs a server, and gives its process id once it has opened its port."""
     process = subprocess.Popen(
-        command,
-        env=os.environ | {"CANDOR_HOME": str(home)},
-        cwd=home.parent,
-        stdout=subprocess.DEVNULL,
+        command, env=os.environ | variables, cwd=folder, stdout=subprocess.DEVNULL
     )
     try:
         while process.poll() is None:
@@ -46,7 +56,7 @@ def server(home: Path) -> Iterator[str]:
                 if client.connect_ex(("127.0.0.1", port)) == 0:
                     break
             time.sleep(0.05)
-        yield f"http://127.0.0.1:{port}"
+        yield process.pid
     finally:
         process.kill()
         process.wait()

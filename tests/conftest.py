@@ -33,3 +33,11 @@ def unzipped(data, tmp_path_factory):
         return root / name
 
     return folder
+
+
+@pytest.fixture
+def orthanc(tmp_path):
+    from tests.orthanc import running_orthanc
+
+    with running_orthanc(tmp_path / "orthanc") as pacs:
+        yield pacs

@@ -24,6 +24,13 @@ def lung_hu(points_mm):
     return np.where(in_lesion(points_mm), 30, -850) + 9 * np.sin(points_mm @ (1.1, 0.7, 0.3))
 
 
+def nodule_hu(points_mm):
+    """With a blurred edge and grain, which make it familiar to the lung-nodule model."""
+    radius = np.linalg.norm((points_mm - CENTRE_MM) / RADII_MM, axis=-1)
+    grain = sum(np.sin(points_mm @ np.roll((2.3, 1.3, 0.9), n) + n) for n in range(3))
+    return -820 + 850 / (1 + np.exp(9 * (radius - 1).clip(max=5))) + 30 * grain
+
+
 def points_of(grid):
     return grid.to_mm(np.moveaxis(np.indices(grid.shape)[::-1], 0, -1))
 

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import starmap
+from pathlib import Path
+from tempfile import TemporaryFile
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -24,6 +26,7 @@ from core.workspace.home import open_workspace
 from core.workspace.names import by_id, by_name
 from core.workspace.schema import Case, Cohort, CohortVersion, Lesion, MaskRevision, Patient
 
+MOST_HELD_BYTES = 2**29
 _IDS_A_QUERY = 2000
 
 
@@ -194,12 +197,18 @@ def each_case(case_ids: Sequence[int]) -> Iterator[Cases]:
         yield from (Cases(**load(stored[case_id])) for case_id in ids)
 
 
-def case_arrays(case_ids: Sequence[int]) -> Cases:
+def case_arrays(case_ids: Sequence[int], spill_into: Path | None = None) -> Cases:
+    """With a folder to spill into, a large array is a memory map of a nameless file there."""
     joined: dict[str, np.ndarray] = {}
     for row, case in enumerate(each_case(case_ids)):
         for name, array in vars(case).items():
             if not row:
-                joined[name] = np.empty((len(case_ids), *array.shape[1:]), array.dtype)
+                shape = (len(case_ids), *array.shape[1:])
+                if spill_into and len(case_ids) * array.nbytes > MOST_HELD_BYTES:
+                    with TemporaryFile(dir=spill_into) as file:
+                        joined[name] = np.memmap(file, array.dtype, "w+", shape=shape)
+                else:
+                    joined[name] = np.empty(shape, array.dtype)
             joined[name][row] = array[0]
     return Cases(**joined)
 

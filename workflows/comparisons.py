@@ -64,7 +64,7 @@ class ComparisonStatus:
         place = (
             f"Run {self.finished + 1} of {len(self.plan)}: {run.method}, seed {run.recipe.seed}."
         )
-        if run.state != jobs.RUNNING or not run.seconds_left:
+        if run.state != jobs.RUNNING or run.cluster or not run.seconds_left:
             return f"{place} {run.summary}"
         states = zip(self.plan, self.states, strict=True)
         waiting = sum(
@@ -96,8 +96,11 @@ def plan_comparison(
     return plan
 
 
-def start_comparison(cohort: CohortInfo, plan: Plan, name: str | None = None) -> str:
+def start_comparison(
+    cohort: CohortInfo, plan: Plan, name: str | None = None, cluster: str = ""
+) -> str:
     """Queue its runs and return its name. The very same comparison is resumed, not repeated."""
+    cluster = runs.checked_cluster(cluster)
     with open_workspace().writing() as session:
         if same := _same(session, cohort, plan, name):
             name = same.name
@@ -114,7 +117,7 @@ def start_comparison(cohort: CohortInfo, plan: Plan, name: str | None = None) ->
             session.flush()
             run_ids = [run.id for run in new]
             session.add(Comparison(version_id=cohort.version_id, name=name, run_ids=run_ids))
-    resume_comparison(name)
+    resume_comparison(name, cluster)
     return name
 
 
@@ -129,8 +132,9 @@ def stop_comparison(name: str) -> None:
     _move(name, jobs.ACTIVE, state=jobs.STOPPED)
 
 
-def resume_comparison(name: str) -> None:
-    _move(name, (jobs.STOPPED, jobs.FAILED), state=jobs.QUEUED, message="", launches=0)
+def resume_comparison(name: str, cluster: str | None = None) -> None:
+    place = {} if cluster is None else {"cluster": cluster}
+    _move(name, (jobs.STOPPED, jobs.FAILED), state=jobs.QUEUED, message="", launches=0, **place)
     runs.revive_runs()
 
 

@@ -8,7 +8,7 @@ from collections import Counter
 from core.calibration.flags import Limits
 from core.cohorts import phantoms
 from core.cohorts.rows import Row
-from core.methods import DEFAULT_METHOD, recipe_for
+from core.methods import default_method, recipe_for
 from core.progress import Progress, silent
 from core.workspace.names import first_free
 from core.workspace.scans import stage_scan
@@ -47,4 +47,4 @@ def start_demo(progress: Progress = silent) -> tuple[str, int]:
     """A new synthetic cohort's name, and the run that is training on it."""
     cohort = add_synthetic_cohort(progress)
     name = suggest_model_name("Synthetic demo")
-    return cohort, start_run(cohort, name, DEFAULT_METHOD, recipe_for(DEFAULT_METHOD), Limits())
+    return cohort, start_run(cohort, name, default_method(), recipe_for(default_method()), Limits())

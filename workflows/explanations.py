@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
 from core.bundle import Model
+from core.caches import remembered
 from core.calibration.flags import UNFAMILIAR
 from core.cohorts.cases import Cases
 from core.cohorts.lesion_case import lesion_case
@@ -21,6 +21,7 @@ from workflows.worklist import AnsweredCase, outlined
 
 SIMILAR_CASES = 4
 MAX_CANDIDATES = 10_000
+VISIBLE_SUPPORT = 0.2
 
 
 @dataclass(frozen=True)
@@ -76,9 +77,12 @@ def explain(
     if has_answer and model.card.recipe.sees_images:
         view = case.views[0, case.views.shape[1] // 2]
         shown = view[-2:-1] if case.measurements.size else view  # A lesion's density, now.
-        attention = attention_picture(shown, attention_map(model, case, label, fold or 0))
+        support = attention_map(model, case, label, fold or 0)
+        attention = attention_picture(shown, support)
         share = 1 - model.card.recipe.measurement_share
         note = f"Covering the orange parts weakens the network's case for {prediction} most."
+        if support.max() < VISIBLE_SUPPORT:
+            note = f"No part speaks for {prediction}: covering any leaves the network as sure."
         note += f" It gives {share:.0%} of the answer; measurements give the rest." * bool(
             case.measurements.size
         )
@@ -144,7 +148,7 @@ def _similar(named: NamedModel, case: Cases, patient: str) -> list[Similar]:
     ]
 
 
-@lru_cache(maxsize=2)
+@remembered(2)
 def _features(model: Model, case_ids: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
     from models.predictor import features
 

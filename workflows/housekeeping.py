@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, delete, exists, select
+from sqlalchemy import ColumnElement, delete, exists, select, update
 from sqlalchemy.orm import Session
 
+from core.caches import forget_all
 from core.errors import InputError
 from core.workspace import jobs
 from core.workspace.home import open_workspace
@@ -58,6 +59,7 @@ def remove(kind: str, key: str | int) -> None:
         if kind == "comparison":
             session.execute(delete(Run).where(Run.id.in_(record.run_ids)))
         if kind == "patient":
+            _end_runs_on(session, record)
             session.execute(delete(Case).filter_by(patient_id=record.id))
             for version in session.scalars(select(CohortVersion)):
                 version.audit = None
@@ -79,6 +81,7 @@ def remove(kind: str, key: str | int) -> None:
             delete(StoredTrack).where(~exists().where(StoredReading.track_id == StoredTrack.id))
         )
         forget_unused_patients(session)
+    forget_all()
     forget_files()
     workspace.sweep()
 
@@ -86,6 +89,14 @@ def remove(kind: str, key: str | int) -> None:
 def forget_unused_patients(session: Session) -> None:
     unused = (~exists().where(t.patient_id == Patient.id) for t in (Scan, Case, StoredTrack))
     session.execute(delete(Patient).where(*unused))
+
+
+def _end_runs_on(session: Session, patient: Patient) -> None:
+    """A run's process holds their pixels, and would go on learning from them."""
+    versions = select(Case.version_id).filter_by(patient_id=patient.id)
+    unfinished = update(Run).where(Run.version_id.in_(versions), Run.state != jobs.DONE)
+    message = "A patient of its cohort has been deleted. Start a new run."
+    session.execute(unfinished.values(state=jobs.FAILED, message=message))
 
 
 def _find(session: Session, kind: str, key: str | int) -> Any:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
 from core.bundle import Model, salted
+from core.caches import remembered
 from core.calibration.held_out import HeldOut
 from core.cohorts.cases import Cases
 from core.cohorts.look_alikes import have_look_alikes, least_likeness
@@ -90,6 +90,6 @@ def _shares_a_patient(cohort: CohortInfo, cases: Cases, case_ids: tuple[int, ...
     return shared
 
 
-@lru_cache(maxsize=2)
+@remembered(2)
 def _outputs(model: Model, case_ids: tuple[int, ...]) -> tuple[np.ndarray, ...]:
     return tuple(vars(new_outputs(model, case_arrays(case_ids))).values())

@@ -59,10 +59,13 @@ def warm_up() -> None:
         outline_by_line(blank, np.array([[5, 9, 9], [15, 9, 9]]))
 
 
-def apply_stroke(scan_id: int, lesion_id: int | None, stroke: Stroke) -> int | None:
+def apply_stroke(
+    scan_id: int, lesion_id: int | None, stroke: Stroke, seen: dict[int, int] | None = None
+) -> int | None:
     """Change a lesion, or start one, and return its id.
 
-    A drag outlines again the lesion it crosses, and anywhere else starts a new one.
+    A drag outlines again the lesion it crosses, and anywhere else starts a new one. `seen`
+    holds the revision of each lesion as the user last saw it, and is kept up to date.
     """
     volume = scan_volume(scan_id)
     drawn = _drawn(volume, stroke)
@@ -84,21 +87,31 @@ def apply_stroke(scan_id: int, lesion_id: int | None, stroke: Stroke) -> int | N
                 return lesion_id
             session.add(lesion := _new_lesion(scan, {row.name for row in own.values()}))
             session.flush()
+        if seen is not None and seen.get(lesion.id, 0) != lesion.revision:
+            raise InputError(
+                f"Someone else has just changed {lesion.name}, so your last stroke was not saved. "
+                "Their outline is shown now."
+            )
         if stroke.tool in ("undo", "redo"):
             getattr(lesions, stroke.tool)(session, lesion)
-            return lesion.id
-        mask = lesions.current_mask(session, lesion)
-        match stroke.tool:
-            case "drag":
-                mask = drawn
-            case "eraser":
-                mask -= drawn
-            case "fill":
-                mask = fill_between_slices(mask, volume.grid, stroke.axis)
-            case _:
-                mask |= drawn
-        lesions.revise(session, lesion, mask)
-        return lesion.id
+        else:
+            mask = lesions.current_mask(session, lesion)
+            lesions.revise(session, lesion, _after(stroke, mask, drawn, volume.grid))
+    if seen is not None:
+        seen[lesion.id] = lesion.revision
+    return lesion.id
+
+
+def _after(stroke: Stroke, mask: Mask, drawn: Mask, grid: Grid) -> Mask:
+    match stroke.tool:
+        case "drag":
+            return drawn
+        case "eraser":
+            return mask - drawn
+        case "fill":
+            return fill_between_slices(mask, grid, stroke.axis)
+        case _:
+            return mask | drawn
 
 
 def new_lesion(scan_id: int) -> int:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections import Counter
 from dataclasses import asdict, dataclass
+from importlib.util import find_spec
+from itertools import count, takewhile
 
 import numpy as np
 from sqlalchemy import select
@@ -39,6 +42,7 @@ class RunStatus:
     device: str
     epochs: list[list[EpochReport]]
     model: str | None
+    cluster: str
 
     @property
     def is_active(self) -> bool:
@@ -53,13 +57,24 @@ class RunStatus:
         """At most: a plateau ends a network's training early."""
         if self.state == jobs.DONE:
             return 0
-        in_hand = self.recipe.epochs - len(self.epochs[-1]) if self.epochs else 0
+        in_hand = sum(self.recipe.epochs - len(reports) for reports in self._in_training)
         return in_hand + (self.recipe.network_count - len(self.epochs)) * self.recipe.epochs
 
     @property
     def seconds_left(self) -> float | None:
         seconds = [report.seconds for fold in self.epochs for report in fold]
-        return self.epochs_left * float(np.median(seconds[-20:])) if seconds else None
+        at_once = sum(len(reports) < self.recipe.epochs for reports in self._in_training) or 1
+        return self.epochs_left * float(np.median(seconds[-20:])) / at_once if seconds else None
+
+    @property
+    def _in_training(self) -> list[list[EpochReport]]:
+        return self.epochs if self.cluster else self.epochs[-1:]
+
+    @property
+    def memory_note(self) -> str:
+        shrunk = [report.shrunk_batch for fold in self.epochs for report in fold]
+        least = min(filter(None, shrunk), default=0)
+        return f"Memory ran out, so the batch shrank to {least} cases." * bool(least)
 
     @property
     def learning(self) -> str:
@@ -73,7 +88,7 @@ class RunStatus:
     def summary(self) -> str:
         if self.state != jobs.RUNNING:
             words = {
-                jobs.QUEUED: "Waiting to start.",
+                jobs.QUEUED: f"Waiting {'for a worker' if self.cluster else 'to start'}.",
                 jobs.STOPPED: "Stopped.",
                 jobs.DONE: "Finished.",
             }
@@ -100,21 +115,24 @@ class Rehearsal:
     case_ids: list[int]
     weights: np.ndarray
 
-    def most_rehearsed(self, count: int) -> list[int]:
+    def most_rehearsed(self, number: int) -> list[int]:
         """Over the last few epochs, which is steadier to watch than the last alone."""
-        return [self.case_ids[row] for row in (-self.weights[-3:].mean(axis=0)).argsort()[:count]]
+        return [self.case_ids[row] for row in (-self.weights[-3:].mean(axis=0)).argsort()[:number]]
 
 
-def start_run(cohort_name: str, name: str, method: str, recipe: Recipe, limits: Limits) -> int:
+def start_run(
+    cohort_name: str, name: str, method: str, recipe: Recipe, limits: Limits, cluster: str = ""
+) -> int:
     """Queue a run. An unfinished one of the same name and settings is resumed instead."""
     cohort = get_cohort(cohort_name)
     refuse_impossible(cohort, recipe)
+    cluster = checked_cluster(cluster)
     with open_workspace().writing() as session:
         run = session.scalar(select(Run).where(Run.name == name, HOLDS_ITS_NAME))
         if not run or not is_run_of(run, cohort, recipe) or Limits(**run.limits) != limits:
             run = new_run(cohort, unused_model_name(session, name), method, recipe, limits)
             session.add(run)
-    resume_run(run.id)
+    resume_run(run.id, cluster)
     return run.id
 
 
@@ -142,11 +160,23 @@ def stop_run(run_id: int) -> None:
             run.state = jobs.STOPPED
 
 
-def resume_run(run_id: int) -> None:
+def resume_run(run_id: int, cluster: str | None = None) -> None:
+    """Where it last trained, unless a cluster is given; an empty one means this computer."""
     with open_workspace().writing() as session:
         if (run := by_id(session, Run, run_id)).state in (jobs.STOPPED, jobs.FAILED):
             run.state, run.message, run.launches = jobs.QUEUED, "", 0
+            run.cluster = run.cluster if cluster is None else checked_cluster(cluster)
     revive_runs()
+
+
+def checked_cluster(address: str) -> str:
+    if not (address := address.strip()):
+        return ""
+    if not re.fullmatch(r"((tcp|tls)://)?[\w.\[\]:-]+:\d{1,5}", address):
+        raise InputError(f"{address} is not a scheduler's address, such as tcp://host:8786.")
+    if not find_spec("distributed"):
+        raise InputError("A cluster needs Dask. In Candor's folder, run: pip install '.[cluster]'")
+    return address
 
 
 def revive_runs() -> None:
@@ -178,8 +208,10 @@ def run_status(run_id: int) -> RunStatus:
             state=run.state,
             message=run.message,
             device=run.device,
-            epochs=list(epochs.values()),
+            # On a cluster, a later network may report before an earlier one.
+            epochs=[epochs[fold] for fold in takewhile(epochs.__contains__, count())],
             model=session.scalar(select(StoredModel.name).filter_by(run_id=run_id)),
+            cluster=run.cluster,
         )
 
 

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import dataclass
-from functools import lru_cache
 
 from sqlalchemy import select
 
+from core.caches import remembered
 from core.cohorts import phantoms
 from core.errors import InputError
 from core.imaging.dicom_series import DicomOrigin
-from core.imaging.discovery import MaskSource, Series
+from core.imaging.discovery import Contents, MaskSource, Series
 from core.imaging.mask import Mask, refuse_if_in_pieces
 from core.imaging.mask_reading import as_lesions, read_segments
 from core.imaging.mask_writing import write_masks
@@ -50,6 +51,7 @@ class OpenScan:
     is_dicom: bool
     volume: Volume
     lesions: list[OpenLesion]
+    read_at_s: float
 
 
 def scan_titles() -> dict[int, str]:
@@ -69,6 +71,18 @@ def add_scan(series: Series) -> int:
             workspace, session, staged, series.tag("PatientID"), kept=True, synthetic=False
         )
     return scan.id
+
+
+def add_series(series: Series, contents: Contents) -> tuple[int, list[str]]:
+    """With the masks that came along. Returns the scan's id, and what was left out."""
+    scan_id = add_scan(series)
+    messages = [f"Skipped {item.what}: {item.reason}" for item in contents.skipped if item.is_fault]
+    for mask in contents.masks_of(series):
+        try:
+            add_masks(scan_id, [mask])
+        except InputError as error:
+            messages.append(f"{mask.name} was not added. {error}")
+    return scan_id, messages
 
 
 def add_sample_scan() -> int:
@@ -106,7 +120,7 @@ def scan_volume(scan_id: int) -> Volume:
 
 
 def open_scan(scan_id: int) -> OpenScan:
-    workspace = open_workspace()
+    workspace, read_at_s = open_workspace(), time.perf_counter()
     with workspace.reading() as session:
         scan = by_id(session, Scan, scan_id)
         volume, is_dicom = load_volume(workspace, scan), scan.dicom_origin is not None
@@ -118,7 +132,7 @@ def open_scan(scan_id: int) -> OpenScan:
             row.name,
             row.label,
             row.revision,
-            *_measured(scan.id, scan.file, revision and revision.voxels),
+            *_measured(scan.id, scan.file, revision.voxels if revision else None),
         )
         for row, revision in stored
     ]
@@ -132,21 +146,26 @@ def open_scan(scan_id: int) -> OpenScan:
         is_dicom,
         volume,
         opened,
+        read_at_s,
     )
+
+
+def dicom_origin(scan_id: int) -> DicomOrigin | None:
+    with open_workspace().reading() as session:
+        stored = by_id(session, Scan, scan_id).dicom_origin
+    return DicomOrigin(**stored) if stored else None
 
 
 def export_masks(scan_id: int, suffix: str) -> bytes:
     workspace, opened = open_workspace(), open_scan(scan_id)
-    with workspace.reading() as session:
-        origin = by_id(session, Scan, scan_id).dicom_origin
     lesions = [(lesion.name, lesion.mask) for lesion in opened.lesions if lesion.mask.inside.size]
     staging = workspace.stage()
     path = staging.folder / f"masks{suffix}"
-    write_masks(lesions, opened.volume, DicomOrigin(**origin) if origin else None, path)
+    write_masks(lesions, opened.volume, dicom_origin(scan_id), path)
     return path.read_bytes()
 
 
-@lru_cache(maxsize=32)
+@remembered(32)
 def _measured(
     scan_id: int, scan_file: str, voxels: bytes | None
 ) -> tuple[Mask, Measurement | None, str]:

@@ -28,7 +28,7 @@ from models.networks import Tensors
 from models.scoring import ensemble_scores
 from models.trainer import Fold, TrainedFold
 from workflows.audits import cohort_findings
-from workflows.checkpoints import active_run, train_or_load
+from workflows.checkpoints import Recorder, active_run, begin
 from workflows.cohorts import case_arrays, cohort_version
 from workflows.imagenet import WEIGHTS
 from workflows.stored_models import write_model_file
@@ -38,8 +38,8 @@ def train_run(workspace: Workspace, run_id: int) -> None:
     with workspace.reading() as session:
         run = active_run(session, run_id)
         case_ids, stored_folds, recipe = run.case_ids, run.folds, Recipe(**run.recipe)
-    device = best_device(is_large=recipe.is_resnet)
-    cases, cohort = case_arrays(case_ids), cohort_version(run.version_id)
+    cases = case_arrays(case_ids, spill_into=workspace.run_folder(run_id))
+    cohort = cohort_version(run.version_id)
     labels = np.array([case.label for case in cohort.cases])
     patients = np.unique([case.group for case in cohort.cases], return_inverse=True)[1]
     sizes_mm = cases.long_axis_mm if cohort.task != "image" else None
@@ -51,17 +51,16 @@ def train_run(workspace: Workspace, run_id: int) -> None:
         folds = assign_folds(labels, patients, sizes_mm, folds=recipe.folds, seed=recipe.seed)
     with workspace.writing() as session:
         run = active_run(session, run_id)
-        run.state, run.device, run.folds = jobs.RUNNING, str(device), folds.tolist()
+        run.folds = folds.tolist()
 
     fold_count, class_count = recipe.network_count // recipe.members, len(cohort.meaning.classes)
     splits = [split_of(fold, folds, labels, patients, recipe) for fold in range(fold_count)]
     first = Fold(0, cases, labels, patients, splits[0], class_count, _imagenet(recipe))
-    trained = [
-        train_or_load(
-            workspace, run, replace(first, number=n, split=splits[n // recipe.members]), device
-        )
+    recorders = [
+        Recorder(workspace, run, replace(first, number=n, split=splits[n // recipe.members]))
         for n in range(recipe.network_count)
     ]
+    trained, device = _trained(workspace, run, recorders)
     salt = secrets.token_hex(16)
     scored = _scored(trained, splits, first, folds, sizes_mm, salt)
     held_out, fitted, leak, order = scored, None, None, np.arange(len(labels))
@@ -97,7 +96,7 @@ def train_run(workspace: Workspace, run_id: int) -> None:
         leak=leak,
         patients_are_unsure=are_unsure,
         shortcuts=tuple(found.fact for found in findings if found.kind == "shortcut"),
-        device=device.name,
+        device=device,
         training_seconds=training_seconds,
         scoring_ms_a_case=1000 * sum(net.scoring_seconds for net in trained) / scored_count,
         versions=versions(),
@@ -111,6 +110,21 @@ def train_run(workspace: Workspace, run_id: int) -> None:
     _finish(
         workspace, run, Model(card, held_out, weights, fitted), np.array(case_ids)[order].tolist()
     )
+
+
+def _trained(
+    workspace: Workspace, run: Run, recorders: list[Recorder]
+) -> tuple[list[TrainedFold], str]:
+    """Every network, and the name of what they were trained on."""
+    if not run.cluster:
+        device = best_device(is_large=Recipe(**run.recipe).is_resnet)
+        begin(workspace, run.id, str(device))
+        return [own.result() or own.train_here(device) for own in recorders], device.name
+    from workflows.cluster import train_on_cluster  # Dask is optional.
+
+    left = [own for own in recorders if not own.result()]
+    name = train_on_cluster(workspace, run, left) if left else run.device
+    return list(filter(None, (own.result() for own in recorders))), name
 
 
 def _imagenet(recipe: Recipe) -> Tensors | None:

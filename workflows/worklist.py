@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 from sqlalchemy import select
 
 from core.bundle import Model
+from core.caches import remembered
 from core.calibration.familiarity import TRAITS
 from core.calibration.flags import UNFAMILIAR
 from core.cohorts.tables import to_csv
@@ -184,12 +184,12 @@ def cases_as_csv(model: Model, cases: list[AnsweredCase]) -> bytes:
     return to_csv([*header, *reviewed.values()], rows)
 
 
-@lru_cache(maxsize=4)
+@remembered(4)
 def _held_out_answers(model: Model) -> list[Answer]:
     return answers(model, model.cross_fit.verdicts)
 
 
-@lru_cache(maxsize=20_000)
+@remembered(20_000)
 def _lesion_answer(
     model: Model, scan_id: int, mask_id: int, synthetic: bool, scan_file: str
 ) -> tuple[float, Answer] | None:
@@ -207,8 +207,8 @@ def _lesion_answer(
     return size_mm, predict_lesions(model, volume, [mask], synthetic=synthetic)[0]
 
 
-@lru_cache(maxsize=2000)
-def _lesion_picture(home: object, scan_id: int, mask_id: int) -> bytes:
+@remembered(2000)
+def _lesion_picture(home: object, scan_id: int | None, mask_id: int | None) -> bytes:
     from core.imaging.pictures import lesion_picture
 
     return lesion_picture(*outlined(scan_id, mask_id))

@@ -74,7 +74,8 @@ def _levels(values: list[str]) -> tuple[list[str], np.ndarray]:
         )
         level = np.full(len(texts), len(tops))
         level[is_stated] = band = tops.searchsorted(numbers)
-        bands = [f"{numbers[band == n].min():g} to {top:g}" for n, top in enumerate(tops)]
+        ends = (sorted({numbers[band == n].min(), top}) for n, top in enumerate(tops))
+        bands = [" to ".join(f"{end:g}" for end in own) for own in ends]
         return [*bands, "not stated"], level
     kept = np.sort(np.argsort(-counts, kind="stable")[:MAX_LEVELS])
     return [*names[kept].tolist(), "all others"], np.where(

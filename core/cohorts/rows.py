@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ from core.imaging.mask import DECLARED_FRAGMENT_SHARE, Mask
 from core.imaging.mask_reading import as_lesions, find_masks, read_segments
 from core.imaging.sources import list_files
 from core.imaging.volume import Volume
+from core.sharing.mode import may_read
 
 
 @dataclass
@@ -153,9 +155,8 @@ class PathFinder:
             raise InputError(f"It has no {role}.")
         written = PureWindowsPath(cell)
         try:
-            path = (self.folder / written.as_posix()).resolve()
-            if path.exists() and path.is_relative_to((self.confine_to or path).resolve()):
-                return path
+            if self._may_read(path := self.folder / written.as_posix()) and path.exists():
+                return path.resolve()
         except (OSError, ValueError) as error:
             raise InputError(f"Its {role} is not a usable path.") from error
         for start in range(len(written.parts) if written.anchor else 1):
@@ -163,6 +164,12 @@ class PathFinder:
             if len(matches) == 1:
                 return next(iter(matches))
         raise InputError(f"Its {role} {cell} was not found. Paths start from the table's folder.")
+
+    def _may_read(self, path: Path) -> bool:
+        if not self.confine_to:
+            return may_read(path)
+        # An upload holds no links, so its spelling tells.
+        return Path(os.path.normpath(path)).is_relative_to(self.confine_to.resolve())
 
     def title(self, path: Path) -> str:
         folder = self.folder.resolve()

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain, pairwise
 
 import numpy as np
 import pydicom
 
 from core.errors import InputError
-from core.imaging.dicom_frames import Frame, damaged, read_hu
+from core.imaging.dicom_frames import Frame
+from core.imaging.dicom_pixels import each_in_hu, read_hu
 from core.imaging.stack import POSITION_TOLERANCE_MM, Stack
-from core.imaging.volume import Volume, refuse_unless_hounsfield
+from core.imaging.volume import Sampled, Volume, refuse_unless_hounsfield
 
 COSINE_TOLERANCE = 2e-3
 PIXEL_SPACING_TOLERANCE_MM = 1e-3
@@ -38,20 +40,15 @@ class DicomVolume:
     frames: list[Frame]
     notes: list[str] = field(default_factory=list)
 
-    @property
+    @cached_property
     def stack(self) -> Stack:
         return stack_of(self.frames)
 
     def load(self, name: str) -> Volume:
         stack = self.stack
-        hu = np.empty((len(self.frames), stack.rows, stack.columns), np.int16)
-        for out, frame in zip(hu, self.frames, strict=True):
-            try:
-                out[:] = read_hu(frame)
-            except (ValueError, TypeError) as error:  # A rescale that is not a number.
-                raise damaged(frame.path) from error
-        refuse_unless_hounsfield(hu, name)
-        volume = Volume.from_slices(hu, stack, as_acquired=True)
+        slices = Sampled(each_in_hu(self.frames), (len(self.frames), stack.rows, stack.columns))
+        volume = Volume.from_slices(slices, stack, as_acquired=True)
+        refuse_unless_hounsfield(slices.values, name)
         return replace(volume, dicom_tags=DicomOrigin.of(self).tags)
 
 
@@ -78,8 +75,8 @@ def stack_of(frames: list[Frame]) -> Stack:
     down = down - (down @ across) * across  # Stored cosines are rounded, so not quite square.
     between_rows_mm, between_columns_mm = first.pixel_spacing_mm
     return Stack(
-        rows=first.header.Rows,
-        columns=first.header.Columns,
+        rows=first.header["Rows"],
+        columns=first.header["Columns"],
         column_step_mm=across * between_columns_mm,
         row_step_mm=down / np.linalg.norm(down) * between_rows_mm,
         positions_mm=np.array([frame.position_mm for frame in frames]),
@@ -104,15 +101,26 @@ def group_by_position(frames: list[Frame]) -> list[list[Frame]]:
 def _group_by_geometry(frames: list[Frame]) -> list[list[Frame]]:
     tolerance = np.r_[[COSINE_TOLERANCE] * 6, [PIXEL_SPACING_TOLERANCE_MM] * 2, 0, 0]
     groups: list[tuple[np.ndarray, list[Frame]]] = []
+    last: tuple[object, ...] = ()
+    members: list[Frame] = []
     for frame in frames:
-        size = (frame.header.Rows, frame.header.Columns)
+        size = (frame.header["Rows"], frame.header["Columns"])
+        stated = (
+            frame.get("PlaneOrientationSequence", "ImageOrientationPatient"),
+            frame.get("PixelMeasuresSequence", "PixelSpacing"),
+            size,
+        )
+        if stated == last:
+            members.append(frame)
+            continue
+        last = stated
         geometry = np.concatenate([frame.orientation, frame.pixel_spacing_mm, size])
         for known, members in groups:
             if (np.abs(known - geometry) <= tolerance).all():
                 members.append(frame)
                 break
         else:
-            groups.append((geometry, [frame]))
+            groups.append((geometry, members := [frame]))
     return [members for _, members in groups]
 
 

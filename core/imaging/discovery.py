@@ -7,15 +7,22 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from pydicom import Dataset, uid
+from pydicom import uid
 
 from core.errors import InputError
-from core.imaging.dicom_frames import Frame, damaged, frames_of, read_header, read_hu
+from core.imaging.dicom_frames import Frame, frames_of
+from core.imaging.dicom_headers import Header, Parsed, damaged, read_header
+from core.imaging.dicom_pixels import read_hu
 from core.imaging.dicom_series import DicomOrigin, DicomVolume, sort_into_volumes
-from core.imaging.grid import PLANE_NAMES, Grid, reorient_to_lps
+from core.imaging.grid import PLANE_NAMES, Grid
 from core.imaging.sources import list_files
-from core.imaging.volume import Volume, looks_like_mask, refuse_unless_hounsfield, to_stored_hu
-from core.imaging.volume_files import is_volume_file, read_volume_file, stem
+from core.imaging.volume import (
+    Sampled,
+    Volume,
+    looks_like_mask,
+    refuse_unless_hounsfield,
+)
+from core.imaging.volume_files import VolumeFile, is_volume_file, read_volume_file, stem
 
 _CT_CLASSES = {
     uid.CTImageStorage, uid.EnhancedCTImageStorage, uid.LegacyConvertedEnhancedCTImageStorage,
@@ -26,7 +33,8 @@ _CT_CLASSES = {
 class Series:
     """One CT volume, known by its headers until `load` reads the voxels.
 
-    `path` is its file, or the folder of its first slice.
+    `path` is its file, or the folder of its first slice. A volume file has to be read whole to
+    tell what it is, so the first, and usually the only one, is `held`.
     """
 
     id: str
@@ -36,6 +44,7 @@ class Series:
     middle_slice_hu: np.ndarray
     dicom: DicomVolume | None = None
     notes: list[str] = field(default_factory=list)
+    held: Volume | None = None
 
     def tag(self, keyword: str) -> str:
         return str(self.dicom.frames[0].header.get(keyword) or "").strip() if self.dicom else ""
@@ -57,7 +66,9 @@ class Series:
         return DicomOrigin.of(self.dicom) if self.dicom else None
 
     def load(self) -> Volume:
-        return self.dicom.load(self.description) if self.dicom else read_scan_file(self.path)
+        if self.dicom:
+            return self.dicom.load(self.description)
+        return self.held or read_scan_file(self.path)
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,10 +156,11 @@ class Contents:
 
 def read_scan_file(path: Path) -> Volume:
     file = read_volume_file(path)
-    if len(file.layers) > 1:
-        raise InputError(f"{path.name} holds {len(file.layers)} volumes. Export each by itself.")
-    refuse_unless_hounsfield(file.layers[0], path.name)
-    return Volume.from_grid(file.layers[0], file.grid)
+    if file.layer_count > 1:
+        raise InputError(f"{path.name} holds {file.layer_count} volumes. Export each by itself.")
+    volume, values = _first_layer(file)
+    refuse_unless_hounsfield(values, path.name)
+    return volume
 
 
 def discover(root: Path) -> Contents:
@@ -157,11 +169,12 @@ def discover(root: Path) -> Contents:
     slices: dict[tuple[str, ...], list[Frame]] = defaultdict(list)
     refused: dict[tuple[str, bool], list[str]] = defaultdict(list)
     faults: dict[Path, list[str]] = defaultdict(list)
+    parsed: Parsed = {}
     for path in list_files(root):
         try:
             if is_volume_file(path):
                 _add_volume_file(contents, path, _name_within(path, root))
-            elif (header := read_header(path)) is None:
+            elif (header := read_header(path, parsed)) is None:
                 raise _NotAScan("Not DICOM, NIfTI, NRRD or MetaImage.")
             elif header.get("Modality") in ("SEG", "RTSTRUCT"):
                 contents.masks.append(
@@ -185,10 +198,8 @@ def discover(root: Path) -> Contents:
     return contents
 
 
-def refuse_unless_ct_slice(path: Path, header: Dataset) -> None:
-    kind = uid.UID(
-        str(header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID", ""))
-    )
+def refuse_unless_ct_slice(path: Path, header: Header) -> None:
+    kind = uid.UID(str(header.get("SOPClassUID") or header.get("MediaStorageSOPClassUID", "")))
     modality = header.get("Modality")
     if kind == uid.MediaStorageDirectoryStorage:
         raise _NotAScan("It is a disc's index; the slices it lists are read directly.")
@@ -204,15 +215,21 @@ def refuse_unless_ct_slice(path: Path, header: Dataset) -> None:
         raise _NotAScan("It is a colour picture.")
 
 
+def _first_layer(file: VolumeFile) -> tuple[Volume, np.ndarray]:
+    """As a volume, and a sample of its values as the file has them."""
+    slices = Sampled(file.slices(0), file.grid.shape)
+    return Volume.from_grid(slices, file.grid), slices.values
+
+
 def _add_volume_file(contents: Contents, path: Path, name: str) -> None:
-    file = read_volume_file(path)
-    if looks_like_mask(file.layers[0]):
+    volume, values = _first_layer(file := read_volume_file(path))
+    if looks_like_mask(values):
         contents.masks.append(MaskSource(stem(path), path, grid=file.grid))
         return
-    refuse_unless_hounsfield(file.layers[0], path.name)
-    voxels, grid = reorient_to_lps(file.layers[0], file.grid)
-    middle_hu = to_stored_hu(voxels[len(voxels) // 2]).copy()
-    contents.series.append(Series(name, stem(path), path, grid, middle_hu))
+    refuse_unless_hounsfield(values, path.name)
+    middle_hu = volume.hu[len(volume.hu) // 2].copy()
+    held = volume if not contents.series and file.layer_count == 1 else None
+    contents.series.append(Series(name, stem(path), path, volume.grid, middle_hu, held=held))
 
 
 def _add_dicom_series(contents: Contents, frames: list[Frame], faults: list[str]) -> None:
@@ -247,7 +264,7 @@ def _add_dicom_series(contents: Contents, frames: list[Frame], faults: list[str]
         contents.skipped.append(Skipped(f"Series {name}", str(damaged(first_path)), True))
 
 
-def _drawn_on(header: Dataset) -> str | None:
+def _drawn_on(header: Header) -> str | None:
     for keyword in ("ReferencedSeriesSequence", "ReferencedFrameOfReferenceSequence"):
         for item in header.get(keyword, ()):
             for element in item.iterall():
@@ -256,7 +273,7 @@ def _drawn_on(header: Dataset) -> str | None:
     return None
 
 
-def _patient(header: Dataset) -> str:
+def _patient(header: Header) -> str:
     return str(header.get("PatientID") or "").strip()
 
 

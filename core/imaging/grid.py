@@ -104,15 +104,19 @@ class Grid:
         return cls(size, np.array(stored["origin_mm"]), np.array(stored["steps_mm"]))
 
 
-def reorient_to_lps(voxels: np.ndarray, grid: Grid) -> tuple[np.ndarray, Grid]:
-    """Flip and swap axes, without resampling, until they run left, posterior and superior."""
+def in_lps(grid: Grid) -> Grid:
+    """The same voxels, flipped and swapped until the axes run left, posterior and superior."""
     axes = grid.nearest_patient_axes()
-    voxels = voxels.transpose([2 - axis for axis in axes[::-1]])
     size = tuple(grid.size[axis] for axis in axes)
     origin_mm, steps_mm = grid.origin_mm.copy(), grid.steps_mm[:, axes].copy()
-    for axis in range(3):
-        if steps_mm[axis, axis] < 0:
-            voxels = np.flip(voxels, 2 - axis)
-            origin_mm += steps_mm[:, axis] * (size[axis] - 1)
-            steps_mm[:, axis] *= -1
-    return voxels, Grid(size, origin_mm, steps_mm)
+    for axis in np.flatnonzero(steps_mm.diagonal() < 0):
+        origin_mm += steps_mm[:, axis] * (size[axis] - 1)
+        steps_mm[:, axis] *= -1
+    return Grid(size, origin_mm, steps_mm)
+
+
+def viewed_as(grid: Grid, voxels_in_lps: np.ndarray) -> np.ndarray:
+    """A view, in the order of `grid`, of voxels that lie on `in_lps(grid)`."""
+    axes = grid.nearest_patient_axes()
+    flipped = tuple(2 - axis for axis in range(3) if grid.steps_mm[axis, axes[axis]] < 0)
+    return np.flip(voxels_in_lps, flipped).transpose(np.argsort([2 - axis for axis in axes[::-1]]))

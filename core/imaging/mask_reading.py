@@ -14,7 +14,9 @@ from pydicom import Dataset
 from scipy import ndimage
 
 from core.errors import InputError
-from core.imaging.dicom_frames import damaged, frames_of, read_stored
+from core.imaging.dicom_frames import frames_of
+from core.imaging.dicom_headers import damaged, header_of
+from core.imaging.dicom_pixels import read_stored
 from core.imaging.dicom_series import group_by_position, stack_of
 from core.imaging.discovery import MaskSource, discover
 from core.imaging.grid import Grid
@@ -111,8 +113,9 @@ def _volume_file(source: MaskSource) -> Iterator[_Drawn]:
             layer = file.header.get(f"Segment{match[1]}_Layer", match[1])
             value = file.header.get(f"Segment{match[1]}_LabelValue", "1")
             slicer_names[int(layer)][int(value)] = name
-    for number, labels in enumerate(file.layers):
-        yield from _label_map(labels, Stack.of_grid(file.grid), source.name, slicer_names[number])
+    stack = Stack.of_grid(file.grid)
+    for number in range(file.layer_count):
+        yield from _label_map(file.layer(number), stack, source.name, slicer_names[number])
 
 
 def _label_map(
@@ -133,7 +136,7 @@ def _label_map(
 
 
 def _segmentation(path: Path, dataset: Dataset, scanned: Stack) -> Iterator[_Drawn]:
-    frames = frames_of(path, dataset)
+    frames = frames_of(path, header_of(dataset))
     refuse_too_many_voxels((dataset.Columns, dataset.Rows, len(frames)))
     stack = _with_omitted_slices(stack_of([at[0] for at in group_by_position(frames)]), scanned)
     slices = stack.nearest_slice(np.array([frame.position_mm for frame in frames]))

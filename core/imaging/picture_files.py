@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
-from pydicom import Dataset
 
 from core.errors import InputError
-from core.imaging.dicom_frames import damaged, frames_of, read_header, read_hu, scanner_of
+from core.imaging.dicom_frames import frames_of
+from core.imaging.dicom_headers import Header, damaged, read_header, scanner_of
+from core.imaging.dicom_pixels import read_hu
 from core.imaging.discovery import refuse_unless_ct_slice
 from core.imaging.picture_types import PICTURE_TYPES
 from core.limits import MAX_PICTURE_PIXELS
@@ -90,14 +91,14 @@ def _eight_bit(image: Image.Image) -> Image.Image:
     return image.getchannel(0) if (colours == colours[..., :1]).all() else image
 
 
-def _dicom_slice(path: Path, header: Dataset) -> Picture:
+def _dicom_slice(path: Path, header: Header) -> Picture:
     try:
         refuse_unless_ct_slice(path, header)
     except InputError as error:
         raise InputError(f"{path.name} is not a CT slice. {error}") from error
     if len(frames := frames_of(path, header)) > 1:
         raise InputError(f"{path.name} holds {len(frames)} slices. Give one slice.")
-    _refuse_size(path, header.Columns, header.Rows)
+    _refuse_size(path, header["Columns"], header["Rows"])
     grey = np.interp(read_hu(frame := frames[0]), *_GREY_AT_HU).round().astype(np.uint8)
     # A prone or feet-first slice is shown as every other: front up, the patient's left at right.
     cosines = frame.get("PlaneOrientationSequence", "ImageOrientationPatient") or [1, 0, 0, 0, 1]

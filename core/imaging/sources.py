@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 import shutil
+import stat
 import zipfile
 import zlib
 from pathlib import Path
 
 from core.errors import InputError
 from core.limits import MAX_FILES, MAX_UNPACKED_BYTES
+from core.sharing.mode import may_read
 
 
 def is_zip(path: Path) -> bool:
@@ -45,7 +47,12 @@ def list_files(path: Path) -> list[Path]:
         folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
         files += [Path(folder, name) for name in names if not name.startswith((".", "~$"))]
         _refuse_too_many_files(len(files), path)
-    return sorted(file for file in files if file.is_file())
+    return sorted(file for file in files if _is_usable(file))
+
+
+def _is_usable(file: Path) -> bool:
+    mode = file.lstat().st_mode
+    return (may_read(file) and file.is_file()) if stat.S_ISLNK(mode) else stat.S_ISREG(mode)
 
 
 def _refuse_too_many_files(count: int, path: Path) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +11,7 @@ from scipy import ndimage
 
 from core.errors import InputError
 from core.imaging.grid import Grid
-from core.limits import MAX_VOXELS
+from core.limits import MAX_PICTURE_PIXELS, MAX_VOXELS
 
 POSITION_TOLERANCE_MM = 0.02
 EVEN_TOLERANCE_SLICES = 0.1
@@ -116,28 +117,30 @@ class Stack:
         steps_mm = np.stack([self.column_step_mm, self.row_step_mm, self.normal * step_mm], axis=1)
         return Grid(size, self.point_of(low, 0), steps_mm)
 
-    def resample(self, slices: np.ndarray, *, fill: int) -> np.ndarray:
-        """Put the slices' values on `grid`, by linear interpolation where they are not on it."""
-        if self._drift_pixels.any():
-            slices = self._unshear(slices, fill)
+    def resample(self, slices: Iterable[np.ndarray], *, fill: int) -> Iterator[np.ndarray]:
+        """The slices of `grid`, by linear interpolation where these are not on it."""
+        upright = self._unshear(slices, fill) if self._drift_pixels.any() else iter(slices)
         if self.is_even:
-            return slices
+            yield from upright
+            return
+        count = len(self.depths_mm)
         wanted_mm = np.linspace(self.depths_mm[0], self.depths_mm[-1], self.grid.size[2])
-        evened = np.empty(self.grid.shape, slices.dtype)
-        for out, at in enumerate(np.interp(wanted_mm, self.depths_mm, range(len(slices)))):
-            below = min(int(at), len(slices) - 2)
-            share = at - below
-            evened[out] = np.rint((1 - share) * slices[below] + share * slices[below + 1])
-        return evened
+        number, below, above = 0, next(upright), next(upright)
+        for at in np.interp(wanted_mm, self.depths_mm, range(count)):
+            while number < min(int(at), count - 2):
+                number, below, above = number + 1, above, next(upright)
+            share = at - number
+            yield np.rint((1 - share) * below + share * above)
 
-    def _unshear(self, slices: np.ndarray, fill: int) -> np.ndarray:
-        upright = np.empty((len(slices), *self.grid.shape[1:]), slices.dtype)
-        shifts = self._drift_pixels - np.floor(self._drift_pixels.min(axis=0))
-        for pixels, shift, out in zip(slices, shifts, upright, strict=True):
-            ndimage.affine_transform(
-                pixels, np.ones(2), -shift[::-1], out.shape, out, 1, "grid-constant", fill
+    def _unshear(self, slices: Iterable[np.ndarray], fill: int) -> Iterator[np.ndarray]:
+        shifts, shape = (
+            self._drift_pixels - np.floor(self._drift_pixels.min(axis=0)),
+            self.grid.shape,
+        )
+        for pixels, shift in zip(slices, shifts, strict=True):
+            yield ndimage.affine_transform(
+                pixels, np.ones(2), -shift[::-1], shape[1:], None, 1, "grid-constant", fill
             )
-        return upright
 
     def notes(self) -> list[str]:
         """What a reader should know about how these slices became a volume."""
@@ -172,4 +175,12 @@ def refuse_too_many_voxels(size: tuple[int, ...]) -> None:
         raise InputError(
             f"A volume of {' x '.join(map(str, size))} voxels is past the limit of "
             f"{MAX_VOXELS:,}. Export a shorter range of slices."
+        )
+
+
+def refuse_too_many_pixels(width: int, height: int) -> None:
+    if width * height > MAX_PICTURE_PIXELS:
+        raise InputError(
+            f"A slice of {width} x {height} pixels is past the limit of "
+            f"{MAX_PICTURE_PIXELS / 1e6:.0f} megapixels. Export the original CT series."
         )

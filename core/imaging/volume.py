@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from core.errors import InputError
-from core.imaging.grid import Grid, reorient_to_lps
+from core.imaging.grid import Grid, in_lps, viewed_as
 from core.imaging.stack import Stack
 
 WHOLE_SCAN_FIELD_MM = 150.0
 AIR_HU = -1024
 """Also the floor: anything lower is padding or noise, and is stored as this."""
+MOST_HU = 2**15 - 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,25 +39,34 @@ class Volume:
         return bool(field_mm.min() >= WHOLE_SCAN_FIELD_MM)
 
     @classmethod
-    def from_slices(cls, hu: np.ndarray, source: Stack, *, as_acquired: bool) -> Volume:
-        """`as_acquired` is false for formats whose storage order says nothing of the scanner."""
-        voxels, grid = reorient_to_lps(source.resample(hu, fill=AIR_HU), source.grid)
+    def from_slices(
+        cls, slices: Iterable[np.ndarray], source: Stack, *, as_acquired: bool
+    ) -> Volume:
+        """Each slice goes straight to its place, so the volume is in memory only once.
+
+        `as_acquired` is false for formats whose storage order says nothing of the scanner.
+        """
+        grid = in_lps(source.grid)
+        hu = np.empty(grid.shape, np.int16)
+        on_grid = source.resample(slices, fill=AIR_HU)
+        for place, pixels in zip(viewed_as(source.grid, hu), on_grid, strict=True):
+            place[:] = pixels
         if as_acquired:
             slice_axis = source.grid.nearest_patient_axes().index(2)
         else:
             _, middle_mm, coarsest_mm = np.sort(grid.spacing_mm)
             slice_axis = int(grid.spacing_mm.argmax()) if coarsest_mm >= 1.5 * middle_mm else 2
-        return cls(np.ascontiguousarray(voxels), grid, source, slice_axis)
+        return cls(hu, grid, source, slice_axis)
 
     @classmethod
-    def from_grid(cls, hu: np.ndarray, grid: Grid) -> Volume:
-        return cls.from_slices(to_stored_hu(hu), Stack.of_grid(grid), as_acquired=False)
+    def from_grid(cls, hu: Iterable[np.ndarray], grid: Grid) -> Volume:
+        return cls.from_slices(map(to_stored_hu, hu), Stack.of_grid(grid), as_acquired=False)
 
 
 def to_stored_hu(values: np.ndarray) -> np.ndarray:
     if values.dtype.kind == "f":
         values = np.rint(np.nan_to_num(values, nan=AIR_HU))
-    return np.clip(values, AIR_HU, np.iinfo(np.int16).max).astype(np.int16, copy=False)
+    return np.clip(values, AIR_HU, MOST_HU).astype(np.int16, copy=False)
 
 
 def looks_like_mask(values: np.ndarray) -> bool:
@@ -83,6 +95,27 @@ def refuse_unless_hounsfield(values: np.ndarray, name: str) -> None:
     )
 
 
+class Sampled:
+    """Passes slices on, and keeps enough of their values to tell what they are."""
+
+    def __init__(self, slices: Iterable[np.ndarray], shape: tuple[int, ...]) -> None:
+        self._slices, self._stride = slices, _stride(shape)
+        self._kept: list[np.ndarray] = []
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        for number, pixels in enumerate(self._slices):
+            if number % self._stride == 0:
+                self._kept.append(pixels[:: self._stride, :: self._stride].copy())
+            yield pixels
+
+    @property
+    def values(self) -> np.ndarray:
+        return np.array(self._kept)
+
+
 def _sample(values: np.ndarray) -> np.ndarray:
-    stride = max(1, round((values.size / 200_000) ** (1 / values.ndim)))
-    return values[(slice(None, None, stride),) * values.ndim].ravel()
+    return values[(slice(None, None, _stride(values.shape)),) * values.ndim].ravel()
+
+
+def _stride(shape: tuple[int, ...]) -> int:
+    return max(1, round((math.prod(shape) / 200_000) ** (1 / len(shape))))

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,11 +18,15 @@ from nibabel.spatialimages import HeaderDataError
 from core.errors import InputError
 from core.imaging.grid import Grid
 from core.imaging.stack import refuse_too_many_voxels
+from core.sharing.mode import server_settings
 
 NIFTI_SUFFIXES = (".nii", ".nii.gz")
 SUFFIXES = (*NIFTI_SUFFIXES, ".nrrd", ".nhdr", ".mha", ".mhd")
+_VOXELS_A_READ = 2**20
 _MM_PER_NIFTI_UNIT = {"meter": 1000.0, "micron": 0.001}
 _SPACING_FIELD = re.compile(rb"^(space directions|spacings|Element(Spacing|Size)) ?[:=]", re.M)
+_DATA_FILE_FIELD = re.compile(rb"data ?file\b[^:=]*[:=]+(.*)", re.I)
+_MOST_HEADER_BYTES = 2**18
 _READ_FAILURES = (
     RuntimeError, OSError, EOFError, ValueError, zlib.error, ImageFileError, HeaderDataError,
 )  # fmt: skip
@@ -28,11 +34,25 @@ _READ_FAILURES = (
 
 @dataclass(frozen=True, eq=False)
 class VolumeFile:
-    """`layers` is (layer, z, y, x); only overlapping segmentations have more than one."""
+    """Only overlapping segmentations have more than one layer."""
 
-    layers: np.ndarray
+    path: Path
     grid: Grid
+    layer_count: int
+    read: Callable[[int, slice], np.ndarray]
+    """Takes a layer and a range of z, and gives (z, y, x)."""
     header: dict[str, str] = field(default_factory=dict)
+
+    def slices(self, layer: int) -> Iterator[np.ndarray]:
+        step = 1 + _VOXELS_A_READ // (self.grid.size[0] * self.grid.size[1])
+        for start in range(0, self.grid.size[2], step):
+            with _failures_named(self.path):
+                slab = self.read(layer, slice(start, start + step))
+            yield from slab
+
+    def layer(self, number: int) -> np.ndarray:
+        with _failures_named(self.path):
+            return self.read(number, slice(None))
 
 
 def is_volume_file(path: Path) -> bool:
@@ -44,8 +64,14 @@ def stem(path: Path) -> str:
 
 
 def read_volume_file(path: Path) -> VolumeFile:
-    try:
+    with _failures_named(path):
         return _read_nifti(path) if path.name.lower().endswith(NIFTI_SUFFIXES) else _read_itk(path)
+
+
+@contextmanager
+def _failures_named(path: Path) -> Iterator[None]:
+    try:
+        yield
     except _READ_FAILURES as error:
         raise InputError(
             f"{path.name} is truncated or damaged, or is not what its name says. "
@@ -68,7 +94,7 @@ def write_volume_file(voxels: np.ndarray, grid: Grid, path: Path) -> None:
 
 def _read_nifti(path: Path) -> VolumeFile:
     # Not SimpleITK, which cannot place a sheared volume and fills a truncated one with zeros.
-    image = nibabel.load(path, mmap=False)
+    image = nibabel.load(path, mmap=False, keep_file_open=True)
     if not isinstance(image, nibabel.Nifti1Image):
         raise ValueError("not a NIfTI volume")
     refuse_too_many_voxels(image.shape)
@@ -79,13 +105,20 @@ def _read_nifti(path: Path) -> VolumeFile:
     if not np.isfinite(affine).all() or not np.linalg.det(affine[:3, :3]):
         raise _unknown_spacing(path)
     size = (*image.shape, 1, 1)[:3]
-    layers = np.asarray(image.dataobj).reshape((*size, -1), order="F").T
-    if layers.dtype.kind not in "iuf":
+    if min(image.shape, default=0) < 1:
+        raise ValueError("no voxels")
+    voxels = image.dataobj.reshape((*size, -1))  # type: ignore[attr-defined]
+    if voxels.dtype.kind not in "iuf":
         raise InputError(f"{path.name} holds colour or complex values. Use the original CT.")
-    return VolumeFile(layers, Grid(size, affine[:3, 3], affine[:3, :3]))
+    grid = Grid(size, affine[:3, 3], affine[:3, :3])
+    return VolumeFile(path, grid, voxels.shape[3], lambda layer, z: voxels[:, :, z, layer].T)
 
 
 def _read_itk(path: Path) -> VolumeFile:
+    with path.open("rb") as file:
+        opening = file.read(_MOST_HEADER_BYTES)
+    if server_settings():
+        _refuse_data_elsewhere(path, opening)
     reader = sitk.ImageFileReader()
     reader.SetImageIO("NrrdImageIO" if path.suffix.lower()[1] == "n" else "MetaImageIO")
     reader.SetFileName(str(path))
@@ -93,15 +126,32 @@ def _read_itk(path: Path) -> VolumeFile:
     refuse_too_many_voxels((*reader.GetSize(), reader.GetNumberOfComponents()))
     if reader.GetDimension() != 3:
         raise InputError(f"{path.name} has {reader.GetDimension()} dimensions. Export a 3D volume.")
-    with path.open("rb") as file:
-        if not _SPACING_FIELD.search(file.read(2**16)):  # ITK would assume 1 mm.
-            raise _unknown_spacing(path)
+    if not _SPACING_FIELD.search(opening):  # ITK would assume 1 mm.
+        raise _unknown_spacing(path)
     image = reader.Execute()
     size = image.GetSize()
-    layers = np.moveaxis(sitk.GetArrayFromImage(image).reshape(*size[::-1], -1), -1, 0)
+
+    def read(layer: int, z: slice) -> np.ndarray:
+        return sitk.GetArrayViewFromImage(image).reshape(*size[::-1], -1)[z, :, :, layer].copy()
+
     steps_mm = np.reshape(image.GetDirection(), (3, 3)) * image.GetSpacing()
     header = {key: image.GetMetaData(key) for key in image.GetMetaDataKeys()}
-    return VolumeFile(layers, Grid(size, np.array(image.GetOrigin()), steps_mm), header)
+    grid = Grid(size, np.array(image.GetOrigin()), steps_mm)
+    return VolumeFile(path, grid, image.GetNumberOfComponentsPerPixel(), read, header)
+
+
+def _refuse_data_elsewhere(path: Path, opening: bytes) -> None:
+    """A header may name any file as its voxels, which would show a user the server's files."""
+    names = [name.strip() for name in _DATA_FILE_FIELD.findall(opening)]
+    is_whole = names or (opening.startswith(b"NRRD") and re.search(rb"\n\r?\n", opening))
+    own = (file for file in path.parent.iterdir() if not file.is_symlink())
+    beside = {file.name.encode() for file in own} if names != [b"LOCAL"] and names else set()
+    are_beside = all(
+        name.upper() == b"LOCAL" or (name in beside and not re.search(rb"^LIST|%", name))
+        for name in names
+    )
+    if not is_whole or not are_beside:
+        raise InputError(f"{path.name} keeps its voxels in a file that is not beside it.")
 
 
 def _unknown_spacing(path: Path) -> InputError:

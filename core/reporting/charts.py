@@ -15,7 +15,7 @@ from core.calibration.flags import Limits
 
 @dataclass(frozen=True)
 class Series:
-    """`look` is main, second or guide. `band` is a low and a high value at each point."""
+    """`look` is main, second, a guide or neutral. `band` is a low and a high at each point."""
 
     name: str
     x: list[float]
@@ -47,7 +47,7 @@ def calibration_chart(checked: Checked) -> Chart:
         raw = replace(checked.predictions, probabilities=softmax(checked.raw_logits, axis=1))
         shown = {"After calibration": checked.predictions, "Before calibration": raw}
     start = 1 / len(checked.meaning.classes)
-    series = [Series("Perfect", [start, 1], [start, 1], "guide")]
+    series = [Series("Perfect", [start, 1], [start, 1], "neutral")]
     for (name, predictions), look in zip(shown.items(), ("main", "second"), strict=False):
         bins = reliability_bins(predictions)
         series.append(Series(name, bins.stated, bins.observed, look, (bins.low, bins.high)))
@@ -57,7 +57,7 @@ def calibration_chart(checked: Checked) -> Chart:
 
 
 def roc_chart(checked: Checked) -> Chart:
-    series = [Series("Chance", [0, 1], [0, 1], "guide")]
+    series = [Series("Chance", [0, 1], [0, 1], "neutral")]
     if checked.size_only is not None:
         by_size = replace(checked.predictions, probabilities=checked.size_only)
         series.append(Series("Size alone", *roc_points(by_size), "second"))
@@ -108,7 +108,7 @@ def decision_chart(checked: Checked) -> Chart:
     predictions, at = checked.predictions, THRESHOLDS.tolist()
     sick = predictions.diseased
     series = [
-        Series("Act on none", at, [0.0] * len(at), "guide"),
+        Series("Act on none", at, [0.0] * len(at), "neutral"),
         Series("Act on all", at, net_benefit(np.ones(len(sick)), sick).tolist(), "second guide"),
     ]
     if checked.size_only is not None:

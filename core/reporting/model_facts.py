@@ -60,7 +60,7 @@ def thresholds_of(model: Model) -> dict[str, str]:
         else "A"
     )
     ranges = "; ".join(
-        f"{name} {low:.3g} to {high:.3g}"
+        f"{name} {low:.4g} to {high:.4g}"
         for name, (low, high) in judge.familiar.items()
         if low or high
     )

@@ -20,6 +20,7 @@ _LOOKS = {
     "main": ("#0072b2", "-"),
     "second": ("#d55e00", "--"),
     "guide": ("#666666", ":"),
+    "neutral": ("#666666", ":"),
     "second guide": ("#666666", "-."),
 }
 _STYLE = {"font.size": 9, "svg.hashsalt": "candor"}

@@ -24,6 +24,7 @@ _LOOKS = {
     "second": (ORANGE, "dash"),
     "guide": (BLUE, "dot"),
     "second guide": (ORANGE, "dot"),
+    "neutral": (GREY, "dot"),
     "mark": (TEXT, "solid"),
 }
 _PERCENT = {"tickformat": ".0%"}

@@ -14,14 +14,16 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from platformdirs import user_data_path
 from sqlalchemy import URL, Connection, create_engine, event, select
+from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from core.errors import InputError
 from core.workspace.files import new_name
 from core.workspace.schema import Run, Scan, StoredModel
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 """The newest revision in migrations/versions."""
+_STORAGE_FAULTS = tuple(f"SQLITE_{n}" for n in ("FULL", "IOERR", "READONLY", "CANTOPEN", "BUSY"))
 _FOLDERS = ("scans", "models", "runs", "staging")
 
 
@@ -54,6 +56,8 @@ class Workspace:
         event.listen(self.engine, "begin", _begin)
         if version < FORMAT_VERSION:
             self._migrate()
+        with suppress(OSError):  # What a crash left may be a patient's whole study.
+            self._sweep_staging()
 
     @contextmanager
     def reading(self) -> Iterator[Session]:
@@ -64,8 +68,16 @@ class Workspace:
     def writing(self) -> Iterator[Session]:
         """One transaction, which has the database to itself from its start."""
         engine = self.engine.execution_options(writing=True)
-        with Session(engine, expire_on_commit=False) as session, session.begin():
-            yield session
+        try:
+            with Session(engine, expire_on_commit=False) as session, session.begin():
+                yield session
+        except OperationalError as error:
+            if not getattr(error.orig, "sqlite_errorname", "").startswith(_STORAGE_FAULTS):
+                raise
+            raise InputError(
+                f"This was not saved ({error.orig}). Check that the workspace's disk has room and "
+                "can be written to. All that was saved before is safe."
+            ) from error
 
     def stage(self) -> Staging:
         return Staging(self.home / "staging" / new_name())
@@ -92,9 +104,13 @@ class Workspace:
                 for path in (self.home / folder).iterdir():
                     if f"{folder}/{path.name}" not in named:
                         _remove(path)
-        for lock in (self.home / "staging").glob("*.lock"):
-            if not is_held(lock):
-                _remove(lock.with_suffix(""))
+        self._sweep_staging()
+
+    def _sweep_staging(self) -> None:
+        """A folder is made only once its lock is held."""
+        for folder in (self.home / "staging").iterdir():
+            if folder.is_dir() and not is_held(lock := folder.with_suffix(".lock")):
+                _remove(folder)
                 _remove(lock)
 
     def _stored_version(self) -> int:

@@ -19,6 +19,8 @@ ACTIVE = (QUEUED, RUNNING)
 MAX_LAUNCHES = 3
 PROCESSES = 2
 """One trains. The other waits, and starts the first again if it is killed."""
+CLUSTER_PROCESSES = 8
+"""These only watch, so that many runs of a comparison can be on a cluster at once."""
 START_UP = timedelta(seconds=5)
 """A process this young may not have taken its lock yet."""
 
@@ -32,7 +34,10 @@ def revive(workspace: Workspace) -> None:
     """Start a process for each of the next runs that has none: it is new, or was killed."""
     with workspace.reading() as session:
         queue = select(Run).where(Run.state.in_(ACTIVE)).order_by(Run.id)
-        active = session.scalars(queue.limit(PROCESSES)).all()
+        active = [
+            *session.scalars(queue.where(Run.cluster == "").limit(PROCESSES)),
+            *session.scalars(queue.where(Run.cluster != "").limit(CLUSTER_PROCESSES)),
+        ]
     for seen in active:
         is_starting = seen.launches and seen.launched and abs(now() - seen.launched) < START_UP
         if is_starting or is_held(lock_path(workspace, seen.id)):
@@ -54,7 +59,7 @@ def revive(workspace: Workspace) -> None:
 
 def is_next(workspace: Workspace, run_id: int) -> bool:
     with workspace.reading() as session:
-        ahead = select(Run.id).where(Run.state.in_(ACTIVE), Run.id < run_id)
+        ahead = select(Run.id).where(Run.state.in_(ACTIVE), Run.cluster == "", Run.id < run_id)
         return session.scalar(ahead) is None
 
 

@@ -136,6 +136,7 @@ class Run(Record):
     """`launches` counts the processes started since the last finished epoch.
 
     A run that `is_compared` belongs to a comparison, and keeps its outputs but makes no model.
+    `cluster` is the address of a Dask scheduler, or empty for this computer.
     """
 
     __tablename__ = "runs"
@@ -151,6 +152,7 @@ class Run(Record):
     device: Mapped[str] = mapped_column(default="")
     launches: Mapped[int] = mapped_column(default=0)
     launched: Mapped[datetime | None]
+    cluster: Mapped[str] = mapped_column(default="", server_default="")
     is_compared: Mapped[bool] = mapped_column(default=False, server_default="0")
     version: Mapped[CohortVersion] = relationship(lazy="joined")
 

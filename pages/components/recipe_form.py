@@ -8,6 +8,7 @@ import streamlit as st
 
 from core.methods import PRESETS, Settings, recipe_for
 from core.recipe import CHOICES, RANGES, Recipe
+from core.sharing.mode import server_settings
 from pages.components.controls import choose
 from pages.components.text import errors_shown, mark_synthetic, plain, progress_shown, quiet
 from workflows.cohorts import CohortInfo, get_cohort
@@ -86,6 +87,15 @@ def recipe_settings(cohort: CohortInfo, method: str | None, split: str) -> Setti
             if (value := _input(name, getattr(default, name))) != getattr(default, name):
                 settings[name] = value
     return settings
+
+
+def cluster_input() -> str:
+    """On a shared server, only its administrator may say where cases go."""
+    about = "The cases' pixels, measurements and labels are sent there, without ids."
+    if not (shared := server_settings()):
+        return st.text_input("Dask scheduler", placeholder="tcp://host:8786", help=about, width=420)
+    is_wanted = shared.cluster and st.checkbox("Train on the cluster", help=about)
+    return shared.cluster if is_wanted else ""
 
 
 def weights_notice(recipe: Recipe) -> None:

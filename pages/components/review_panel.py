@@ -10,6 +10,7 @@ import streamlit as st
 
 from core.calibration.flags import UNFAMILIAR
 from pages.components.controls import download
+from pages.components.sign_in import signed_in_user
 from pages.components.text import errors_shown, gallery, large_picture, plain, quiet, say
 from workflows.reviews import AGREED, DEFERRED, OVERRULED, review_case
 from workflows.stored_models import NamedModel
@@ -35,7 +36,7 @@ def review_controls(named: NamedModel, case: AnsweredCase) -> str | None:
             key=f"note_{own}",
             label_visibility="collapsed",
         )
-        state["reviewer"] = st.text_input(
+        state["reviewer"] = signed_in_user() or st.text_input(
             "Reviewer",
             state.get("reviewer") or getpass.getuser(),
             key="reviewer_input",
@@ -93,12 +94,12 @@ def show_why(why: Why) -> None:
         st.warning(plain(why.outline_note), icon=":material/warning:")
     elif why.outline_note:
         say(why.outline_note)
-    with st.container(horizontal=True, gap="medium"):
+    with st.container(horizontal=True):
         if why.attention:
-            with st.container(width=230):
+            with st.container(width=170):
                 large_picture(why.attention, 170, "Where the network looked")
                 quiet(why.attention_note)
-        with st.container(width=460):
+        with st.container(width=440):
             if not why.similar:
                 quiet(
                     "Its training cohort is not in this workspace, so no similar cases are shown."

@@ -8,18 +8,14 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Lock
-from urllib.parse import urlsplit
 
-from starlette.middleware import Middleware
-from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
-from starlette.types import ASGIApp, Receive, Scope, Send
 
+from core.caches import when_forgetting
 from core.errors import InputError
 
-OWN_HOSTS = ["127.0.0.1", "localhost"]
 TOKEN_LIFETIME_S = 3600
 VIEWER_FOLDER = Path(__file__).with_name("viewer_js")
 _PRIVATE = {"Cache-Control": "no-store", "Content-Encoding": "identity"}  # Gzip is 13x slower.
@@ -51,6 +47,14 @@ def offer(key: Hashable, content: Content, file_name: str | None = None) -> str:
     return f"/candor/data/{token}"
 
 
+@when_forgetting
+def _withdraw_downloads() -> None:
+    """A link holds what its page showed. Voxels are read when asked for, so those links stay."""
+    with _lock:
+        for key in [key for key, grant in _grants.items() if grant.file_name]:
+            del _grants[key]
+
+
 def _serve_data(request: Request) -> Response:
     with _lock:
         grant = next((g for g in _grants.values() if g.token == request.path_params["token"]), None)
@@ -77,20 +81,4 @@ def _serve_viewer(request: Request) -> Response:
     return PlainTextResponse("Not found.", 404)
 
 
-def refuse_foreign_origins(app: ASGIApp) -> ASGIApp:
-    """Streamlit would refuse them too, but only after asking an outside host for our address."""
-
-    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        origin = dict(scope.get("headers", ())).get(b"origin")
-        is_foreign = origin and urlsplit(origin.decode("latin-1")).hostname not in OWN_HOSTS
-        respond = PlainTextResponse("Foreign origin.", 403) if is_foreign else app
-        await respond(scope, receive, send)
-
-    return guarded
-
-
 ROUTES = [Route("/candor/data/{token}", _serve_data), Route("/candor/viewer/{name}", _serve_viewer)]
-MIDDLEWARE = [
-    Middleware(TrustedHostMiddleware, allowed_hosts=OWN_HOSTS),
-    Middleware(refuse_foreign_origins),
-]

@@ -7,11 +7,11 @@ from typing import Any
 
 import streamlit as st
 
-from core.errors import InputError
 from core.imaging.discovery import Contents, Series, discover
 from core.imaging.pictures import slice_picture
 from pages.components.controls import choose
 from pages.components.file_input import file_input
+from pages.components.pacs_panel import has_pacs, pacs_input
 from pages.components.text import errors_shown, gallery, lead, plain, quiet
 from workflows import scans
 from workflows.scans import OpenScan
@@ -36,7 +36,7 @@ def pick_scan(row: Any, invitation: str) -> OpenScan | None:
             _choose_series(state["found"][1])
             return None
         what = "DICOM files or a disc, NIfTI, NRRD or MetaImage. Masks may come along."
-        if incoming := file_input("scan", what):
+        if incoming := file_input("scan", what, pacs=pacs_input if has_pacs() else None):
             with st.spinner("Looking through the files"):
                 contents = discover(incoming.root)
             if len(contents.series) <= 1:
@@ -99,15 +99,7 @@ def _choose_series(contents: Contents) -> None:
 
 def _open(series: Series, contents: Contents) -> None:
     with st.spinner("Reading the scan"):
-        scan_id = scans.add_scan(series)
-        messages = [
-            f"Skipped {item.what}: {item.reason}" for item in contents.skipped if item.is_fault
-        ]
-        for mask in contents.masks_of(series):
-            try:
-                scans.add_masks(scan_id, [mask])
-            except InputError as error:
-                messages.append(f"{mask.name} was not added. {error}")
+        scan_id, messages = scans.add_series(series, contents)
     _show(scan_id, messages[:5])
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import secrets
+import time
 from dataclasses import dataclass, field
 from functools import cache
 from threading import Lock, Thread
@@ -29,7 +30,8 @@ class Desk:
     """One visitor's work on one scan. Reruns can overlap, hence the lock.
 
     `applied` holds, for each opening of the canvas, the number of its last saved stroke.
-    `focus` counts the times that the canvas should jump to the selected lesion.
+    `focus` counts the times that the canvas should jump to the selected lesion. `seen` holds
+    each lesion's revision as it was last drawn here.
     """
 
     selected: int | None = None
@@ -37,6 +39,8 @@ class Desk:
     message: str = ""
     token: str = field(default_factory=secrets.token_hex)
     applied: dict[str, int] = field(default_factory=dict)
+    seen: dict[int, int] = field(default_factory=dict)
+    stroked_at_s: float = 0.0
     lock: Lock = field(default_factory=Lock)
 
     def select(self, lesion_id: int | None) -> None:
@@ -72,12 +76,13 @@ def save_strokes(key: str = "viewer") -> bool:
             if stroke["number"] > desk.applied.get(sent["canvas"], 0):
                 try:
                     desk.selected = outlining.apply_stroke(
-                        sent["scan"], desk.selected, outlining.Stroke(**stroke)
+                        sent["scan"], desk.selected, outlining.Stroke(**stroke), desk.seen
                     )
                     desk.message = ""
                 except InputError as error:
                     desk.message = str(error)
                 desk.applied[sent["canvas"]] = stroke["number"]
+                desk.stroked_at_s = time.perf_counter()
     return True
 
 
@@ -90,6 +95,10 @@ def selected_lesion(scan: OpenScan) -> OpenLesion | None:
 
 def viewer(scan: OpenScan, key: str = "viewer", link: Link | None = None) -> None:
     grid, desk, scan_id = scan.volume.grid, desk_of(scan.id), scan.id
+
+    with desk.lock:
+        if scan.read_at_s > desk.stroked_at_s:  # Not if this rerun has been overtaken.
+            desk.seen = {lesion.id: lesion.revision for lesion in scan.lesions}
 
     def voxels(first: int, count: int) -> bytes:
         return scans.scan_volume(scan_id).hu[first : first + count].tobytes()

@@ -9,7 +9,7 @@ from core.methods import recipe_for
 from models.attention import attention
 from models.devices import cpu
 from models.distance import FeatureSpace, features_of
-from models.scoring import inputs_of
+from models.inputs import inputs_of
 from models.trainer import Fold, Trainer
 
 

@@ -14,8 +14,9 @@ from models import autoencoder
 from models.augmentation import shifted_at_random
 from models.bodies import ResNetBody
 from models.devices import cpu
+from models.inputs import inputs_of
 from models.networks import Network
-from models.scoring import Scores, ensemble_scores, inputs_of, score
+from models.scoring import Scores, ensemble_scores, score
 from models.trainer import Fold, Trainer, train_fold
 
 

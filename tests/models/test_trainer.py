@@ -9,8 +9,10 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.toy_cases import toy_cases
 from core.cohorts.splits import Split
 from core.methods import recipe_for
-from models.devices import best_device, cpu
-from models.scoring import Inputs, score
+from models.devices import best_device, cpu, is_out_of_memory
+from models.inputs import Inputs
+from models.networks import Network
+from models.scoring import score
 from models.trainer import Fold, Trainer, train_fold
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="No CUDA device.")
@@ -133,3 +135,42 @@ def test_an_unusable_gpu_is_explained(monkeypatch):
     monkeypatch.setattr(torch.version, "cuda", None)
     assert best_device().kind == "cpu"
     assert "built without CUDA" in str(best_device())
+
+
+@pytest.mark.parametrize("pretraining", ["none", "autoencoder"])
+def test_views_streamed_from_a_memory_map_train_as_held_ones_do(device, tmp_path, pretraining):
+    fold, recipe = toy_fold(100), recipe_for("metamemory", epochs=3, pretraining=pretraining)
+    np.save(tmp_path / "views.npy", fold.cases.views)
+    mapped = replace(fold.cases, views=np.load(tmp_path / "views.npy", mmap_mode="r"))
+    small = replace(device, room_bytes=100_000)
+    assert not torch.is_tensor(Trainer(fold, recipe, small).inputs.views)
+    held = train_fold(fold, recipe, device).scores.logits
+    streamed = train_fold(replace(fold, cases=mapped), recipe, small).scores.logits
+    np.testing.assert_allclose(streamed, held, atol=0 if device.kind == "cpu" else 0.5)
+
+
+def test_running_out_of_memory_halves_the_batch_and_carries_on(device, monkeypatch):
+    fold, recipe, seen = toy_fold(), recipe_for("metamemory", epochs=8), []
+    forward = Network.forward
+
+    def short_of_memory(network, pixels):
+        if network.training and len(pixels) > 20:
+            raise torch.OutOfMemoryError("out of memory")
+        return forward(network, pixels)
+
+    monkeypatch.setattr(Network, "forward", short_of_memory)
+    trained = train_fold(
+        fold, recipe, device, lambda report, _, make: seen.append((report, make()))
+    )
+    assert [report.shrunk_batch for report, _ in seen] == [16] * 8
+    assert held_out_auc(fold, trained.scores.logits) > 0.92
+    resumed = Trainer(fold, recipe, device)
+    resumed.restore(seen[3][1])
+    assert (len(resumed.batch), resumed.steps) == (16, 15)
+
+
+def test_the_processor_running_out_of_memory_is_recognised():
+    with pytest.raises(RuntimeError) as caught:
+        torch.empty(2**58)
+    assert is_out_of_memory(caught.value)
+    assert not is_out_of_memory(RuntimeError("shapes cannot be multiplied"))

@@ -1,0 +1,49 @@
+"""The command that starts the dashboard."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from core.errors import InputError
+from core.sharing.mode import SETTINGS_VARIABLE, is_loopback, server_settings
+
+app = typer.Typer()
+
+
+@app.command("app")
+def dashboard(
+    context: typer.Context,
+    port: Annotated[int, typer.Option(min=1, max=65535)] = 8501,
+    browser: Annotated[bool, typer.Option(help="Open it in a browser.")] = True,
+    address: Annotated[str, typer.Option(help="Any but loopback needs --settings.")] = "127.0.0.1",
+    settings: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Sign-in and users, for a shared server.")
+    ] = None,
+) -> None:
+    """Start the dashboard."""
+    if settings:
+        os.environ[SETTINGS_VARIABLE] = str(settings.resolve())
+    options = [f"--server.port={port}", *server_options(address)]
+    options += ["--server.headless=true"] * (not browser or bool(server_settings()))
+    from streamlit.web import cli as streamlit
+
+    streamlit.main(["run", str(context.obj / "app.py"), *options], prog_name="streamlit")
+
+
+def server_options(address: str) -> list[str]:
+    options = {"server.address": address}
+    if shared := server_settings():
+        options |= {"server.allowedHosts": shared.host, "browser.serverAddress": shared.host}
+        if shared.certificate or shared.private_key:
+            options["server.sslCertFile"] = str(shared.certificate)
+            options["server.sslKeyFile"] = str(shared.private_key)
+    elif not is_loopback(address):
+        raise InputError(
+            f"On {address}, others could open every scan. Set up sign-in and the allowed users "
+            "first, and give that file with --settings; docs/sharing.md says how."
+        )
+    return [f"--{name}={value}" for name, value in options.items()]

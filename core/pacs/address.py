@@ -1,0 +1,32 @@
+"""Where a PACS is, and how to sign in to it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from core.errors import InputError
+
+
+@dataclass(frozen=True)
+class Pacs:
+    """`secret` is the user's password or, without a user, a bearer token."""
+
+    url: str
+    user: str = ""
+    secret: str = field(default="", repr=False)
+
+    def __post_init__(self) -> None:
+        try:
+            parts = urlsplit(self.url)
+            is_usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        except ValueError:
+            is_usable = False
+        if not is_usable or parts.query or parts.fragment:
+            raise InputError("Give the PACS's DICOMweb address, such as https://pacs/dicom-web.")
+        if parts.username:
+            raise InputError("Give the PACS's user and password apart from its address.")
+
+    @property
+    def host(self) -> str:
+        return urlsplit(self.url).netloc

@@ -1,0 +1,128 @@
+"""Measurements and predictions as a DICOM structured report (TID 1500), marked as research."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from highdicom import sr
+from pydicom import Dataset, uid
+from pydicom.sr.codedict import codes
+from pydicom.sr.coding import Code
+
+from core.calibration.flags import UNFAMILIAR
+from core.imaging.dicom_series import DicomOrigin
+from core.imaging.measuring import Measurement
+from core.imaging.segmentation import study_tags
+from core.reporting.answers import Answer, verdict_of
+from core.versions import VERSION
+
+SCHEME = "99CANDOR"
+"""A private coding scheme, for what DICOM has no code."""
+RESEARCH = "Research output of Candor, which is not a medical device. Not for diagnosis."
+_DEVICE_UID = uid.generate_uid(entropy_srcs=["Candor"])
+
+
+@dataclass(frozen=True)
+class Finding:
+    """In the order of the segments. Without an `answer`, only the measurements are reported."""
+
+    name: str
+    tracking_uid: str
+    measurement: Measurement
+    answer: Answer | None
+
+
+def measurement_report(
+    findings: Sequence[Finding],
+    segmentation: Dataset,
+    origin: DicomOrigin,
+    about_model: Sequence[str],
+    series_uid: str,
+) -> Dataset:
+    device = sr.DeviceObserverIdentifyingAttributes(_DEVICE_UID, "Candor", "Candor")
+    report = sr.MeasurementReport(
+        observation_context=sr.ObservationContext(
+            None, sr.ObserverContext(codes.DCM.Device, device)
+        ),
+        procedure_reported=codes.LN.CTUnspecifiedBodyRegion,
+        imaging_measurements=[
+            _group(finding, number, segmentation, origin, about_model)
+            for number, finding in enumerate(findings, start=1)
+        ],
+    )
+    document = sr.ComprehensiveSR(
+        evidence=[segmentation, *_images(origin)],
+        content=report,
+        series_instance_uid=series_uid,
+        series_number=901,
+        sop_instance_uid=uid.generate_uid(),
+        instance_number=1,
+        manufacturer="Candor",
+        software_versions=VERSION,
+        is_complete=True,
+        series_description="Candor measurements (research use)",
+        specific_character_set="ISO_IR 192",
+    )
+    scheme = Dataset()
+    scheme.CodingSchemeDesignator, scheme.CodingSchemeName = SCHEME, "Candor"
+    document.CodingSchemeIdentificationSequence = [scheme]
+    return document
+
+
+def _group(
+    finding: Finding,
+    number: int,
+    segmentation: Dataset,
+    origin: DicomOrigin,
+    about_model: Sequence[str],
+) -> sr.VolumetricROIMeasurementsAndQualitativeEvaluations:
+    sizes, answer, mm = finding.measurement, finding.answer, codes.UCUM.Millimeter
+    figures = [
+        (codes.SCT.LongAxis, sizes.long_axis_mm, mm),
+        (codes.SCT.ShortAxis, sizes.short_axis_mm, mm),
+        (codes.SCT.Volume, sizes.volume_ml, Code("ml", "UCUM", "milliliter")),
+    ]
+    measurements = [sr.Measurement(name, round(value, 3), unit) for name, value, unit in figures]
+    measurements.append(
+        sr.Measurement(
+            codes.DCM.AttenuationCoefficient,
+            round(sizes.mean_hu, 1),
+            Code("[hnsf'U]", "UCUM", "Hounsfield unit"),
+            derivation=codes.SCT.Mean,
+        )
+    )
+    evaluations, words = [], [(codes.DCM.Comment, RESEARCH)]
+    if answer:
+        flag = Code(answer.flag, SCHEME, answer.flag)
+        evaluations.append(sr.QualitativeEvaluation(Code("flag", SCHEME, "Flag"), flag))
+        words.append((Code("prediction", SCHEME, "Prediction"), verdict_of(answer)))
+        words.append((Code("reasons", SCHEME, "Reasons for the flag"), " ".join(answer.reasons)))
+        words.append((Code("model", SCHEME, "Model"), " ".join(about_model)))
+    if answer and answer.flag != UNFAMILIAR:
+        name = Code("probability", SCHEME, "Probability of the predicted class")
+        chance = min(round(100 * answer.probabilities[answer.prediction], 1), 99.9)
+        measurements.append(sr.Measurement(name, chance, codes.UCUM.Percent))
+    group = sr.VolumetricROIMeasurementsAndQualitativeEvaluations(
+        sr.TrackingIdentifier(finding.tracking_uid, finding.name),
+        referenced_segment=sr.ReferencedSegment(
+            segmentation.SOPClassUID,
+            segmentation.SOPInstanceUID,
+            number,
+            source_series=sr.SourceSeriesForSegmentation(origin.tags["SeriesInstanceUID"]),
+        ),
+        finding_type=codes.SCT.Lesion,
+        measurements=measurements,
+        qualitative_evaluations=evaluations or None,
+    )
+    for name, text in words:
+        group[0].ContentSequence.append(sr.TextContentItem(name, text, "CONTAINS"))
+    return group
+
+
+def _images(origin: DicomOrigin) -> list[Dataset]:
+    images = []
+    for instance_uid in dict(origin.slices):
+        images.append(image := Dataset())
+        image.update(study_tags(origin) | {"SOPInstanceUID": instance_uid})  # type: ignore[arg-type]
+    return images

@@ -1,0 +1,1 @@
+"""Running Candor as a server that several people sign in to."""

@@ -1,0 +1,141 @@
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from scripts import dashboard
+from scripts.dashboard import drag, main_text, on_screen, open_screen, press, settle, upload
+from tests import phantom
+from tests.identity_provider import running_provider
+from tests.orthanc import archive_of, store
+from tests.sharing import write_settings
+from workflows import scans
+
+
+@pytest.fixture
+def shared_address(home, tmp_path):
+    port = dashboard.free_port()
+    with running_provider() as provider:
+        settings = write_settings(tmp_path, f"http://127.0.0.1:{port}", provider)
+        with dashboard.server(home, f"--settings={settings}", port=port) as url:
+            yield url
+
+
+def visitor(page):
+    """With cookies of its own."""
+    other = page.context.browser.new_page(viewport=page.viewport_size)
+    other.set_default_timeout(dashboard.PATIENCE_MS)
+    return other
+
+
+def sign_in(page, address, user):
+    page.goto(f"{address}/cases")
+    expect(main_text(page)).to_contain_text("Sign in with your hospital account")
+    expect(page.get_by_test_id("stSidebarNav")).to_have_count(0)
+    press(page, "Sign in")
+    page.get_by_placeholder("Email").fill(user)
+    press(page, "Authorize")
+    return page
+
+
+def paint(page, x):
+    page.mouse.move(*on_screen(page, "axial", (x, 10, 8)))
+    page.keyboard.press("b")
+    drag(page, *(on_screen(page, "axial", (x, y, 8)) for y in (10, 16)))
+    page.wait_for_function(
+        "v => !v.view.pending.length", arg=page.locator(".viewer").element_handle()
+    )
+    settle(page)
+
+
+def test_a_shared_server_lets_in_its_users_alone_and_guards_their_edits(
+    page, shared_address, tmp_path
+):
+    address = shared_address
+    stranger = sign_in(visitor(page), address, "stranger@example.org")
+    expect(main_text(stranger)).to_contain_text("not on this server's list")
+
+    first, sent = sign_in(visitor(page), address, "reader@example.org"), []
+    first.on("request", lambda request: sent.append(request))
+    open_screen(first, "Scans")
+    scan = phantom.write(phantom.image(phantom.lung_hu), tmp_path / "ct.nii.gz")
+    first.get_by_role("tab", name="A path on the server").click()
+    settle(first)
+    first.get_by_role("textbox", name="Path of a file").fill(str(scan))
+    first.keyboard.press("Enter")
+    expect(main_text(first)).to_contain_text("This server reads only under")
+    first.get_by_role("tab", name="Files or a zip").click()
+    settle(first)
+    upload(first, scan)
+    expect(first.locator(".viewer")).to_have_attribute("data-loaded", "17")
+    paint(first, 10)
+    press(first, "Export masks")
+    download = address + first.get_by_role("link", name="NIfTI").get_attribute("href")
+    first.keyboard.press("Escape")
+    voxels, uploaded = (
+        next(r.url for r in sent if part in r.url) for part in ("/candor/data/", "upload_file")
+    )
+    assert first.request.get(download).status == first.request.get(voxels).status == 200
+    for other in (stranger, page):
+        assert other.request.get(download).status == other.request.get(voxels).status == 401
+        assert other.request.put(uploaded, data=b"x").status == 401
+
+    second = sign_in(visitor(page), address, "second@example.org")
+    open_screen(second, "Scans")
+    dashboard.pick(second, "Or open a scan", "ct")
+    expect(second.locator(".viewer")).to_have_attribute("data-loaded", "17")
+    paint(second, 12)
+    theirs = scans.open_scan(1).lesions[0]
+    paint(first, 8)
+    expect(first.locator(".viewer")).to_contain_text("Someone else has just changed Lesion")
+    assert scans.open_scan(1).lesions[0].revision == theirs.revision == 2
+    paint(first, 8)
+    assert scans.open_scan(1).lesions[0].mask.inside.sum() > theirs.mask.inside.sum()
+
+    settings = tmp_path / "server.toml"
+    settings.write_text(settings.read_text().replace("Reader@", "another@"))
+    assert first.request.get(voxels).status == 401
+    press(first, "New lesion")
+    expect(main_text(first)).to_contain_text("not on this server's list")
+
+
+def test_from_the_pacs_to_a_prediction_and_back(page, address, orthanc, home):
+    archive = archive_of(orthanc)
+    store(
+        orthanc, phantom.slices(phantom.lung_hu, PatientID="<b>7</b>", SeriesDescription="**thin**")
+    )
+    page.goto(f"{address}/predict")
+    page.get_by_role("tab", name="PACS").click()
+    for label, value in (
+        ("DICOMweb address", orthanc.url),
+        ("User", "reader"),
+        ("Password or token", "guess"),
+    ):
+        page.get_by_role("textbox", name=label).fill(value)
+        page.keyboard.press("Enter")
+        settle(page)
+    press(page, "Search")
+    expect(main_text(page)).to_contain_text("did not accept the sign-in")
+    page.get_by_role("textbox", name="Password or token").fill(orthanc.secret)
+    page.keyboard.press("Enter")
+    settle(page)
+    press(page, "Search")
+    expect(main_text(page)).to_contain_text("CT **thin** (17 files)")
+    press(page, "Retrieve")
+    expect(page.locator(".viewer")).to_have_attribute("data-loaded", "17")
+    grid = scans.scan_volume(1).grid
+    ends = grid.to_index([phantom.CENTRE_MM + np.array([x, 0, -2]) for x in (-8.5, 8.5)])
+    drag(page, *(on_screen(page, "axial", end) for end in ends))
+    page.locator(".verdict").wait_for()
+    press(page, "Send to PACS")
+    page.get_by_role("button", name="Send", exact=True).click()
+    expect(page.get_by_test_id("stPopoverBody")).to_contain_text(
+        "has stored the outlines and the report of 1 lesion"
+    )
+    assert sorted(s["00080060"]["Value"][0] for s in archive.search_for_series()) == [
+        "CT",
+        "SEG",
+        "SR",
+    ]
+    assert not any(
+        orthanc.secret.encode() in path.read_bytes() for path in home.rglob("*") if path.is_file()
+    )

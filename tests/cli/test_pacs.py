@@ -1,0 +1,185 @@
+import shutil
+import subprocess
+import threading
+from contextlib import contextmanager
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import highdicom
+import numpy as np
+import pytest
+from pydicom.sr.codedict import codes
+
+from core.errors import InputError
+from core.imaging.discovery import discover
+from core.imaging.mask import Mask
+from core.pacs import client
+from core.pacs.address import Pacs
+from core.workspace.home import open_workspace
+from core.workspace.lesions import lesion_with_mask
+from core.workspace.schema import Scan
+from scripts.dashboard import free_port
+from tests import phantom
+from tests.orthanc import archive_of, store
+from workflows import housekeeping, scans
+from workflows.pacs import fetch, result_objects, usable_series
+from workflows.stored_models import get_model
+
+PATIENT = {"PatientID": "P-1", "PatientName": "Müller^Zoë", "SpecificCharacterSet": "ISO_IR 100"}
+
+
+@pytest.fixture
+def pacs(orthanc, monkeypatch):
+    for name, value in (("", orthanc.url), ("_USER", orthanc.user), ("_SECRET", orthanc.secret)):
+        monkeypatch.setenv(f"CANDOR_PACS{name}", value)
+    return orthanc
+
+
+def outline_the_phantom(scan_id, name="Nodule é"):
+    mask = Mask.tight(phantom.in_lesion(phantom.points_of(scans.scan_volume(scan_id).grid)))
+    with open_workspace().writing() as session:
+        lesion_with_mask(session, session.get(Scan, scan_id), name, mask)
+    return mask
+
+
+def texts_of(group):
+    return {i.name.value: i.value for i in group[0].ContentSequence if i.ValueType == "TEXT"}
+
+
+def test_a_study_comes_from_the_pacs_and_its_results_go_back(candor, pacs):
+    archive, slices = archive_of(pacs), phantom.slices(phantom.nodule_hu, **PATIENT)
+    store(pacs, slices)
+    store(pacs, phantom.slices(depths_mm=[0], Modality="MR", PatientID="P2"))
+    (study,) = candor("pacs", "search")["studies"]
+    assert (study["patient_name"], study["date"]) == ("Müller Zoë", "2020-01-31")
+    for option, value, count in [
+        ("--patient-id", "P-1", 1), ("--patient-id", "P", 0), ("--patient-name", "m*ller", 1),
+        ("--since", "2020-01-31", 1), ("--since", "2020-02-01", 0), ("--until", "2020-01-30", 0),
+    ]:  # fmt: skip
+        assert len(candor("pacs", "search", option, value)["studies"]) == count
+    assert [s["files"] for s in candor("pacs", "series", study["uid"])["series"]] == [17]
+
+    scan_id = candor("pacs", "get", study["uid"])["scans"][0]["scan"]
+    volume = scans.scan_volume(scan_id)
+    np.testing.assert_allclose(
+        volume.hu, phantom.nodule_hu(phantom.points_of(volume.grid)), atol=0.6
+    )
+    assert "no outlined lesion" in candor("pacs", "send", scan_id, exits=2)
+    mask = outline_the_phantom(scan_id)
+    sent = candor("pacs", "send", scan_id, "--model", "lung-nodule")
+    assert candor("pacs", "send", scan_id, "--model", "lung-nodule") == sent | {"is_new": False}
+    assert len(archive.search_for_instances(study["uid"])) == 17 + 2
+
+    (seg,), (report,) = (archive.retrieve_series(study["uid"], uid) for uid in sent["series_uids"])
+    assert str(report.PatientName) == str(seg.PatientName) == "Müller^Zoë"
+    assert "research" in report.SeriesDescription and "research" in seg.SeriesDescription
+    drawn = highdicom.seg.Segmentation.from_dataset(seg).get_pixels_by_source_instance(
+        [one.SOPInstanceUID for one in slices], assert_missing_frames_are_empty=True
+    )
+    np.testing.assert_array_equal(drawn[..., 0], mask.on(volume.grid))
+    (group,) = highdicom.sr.ComprehensiveSR.from_dataset(
+        report
+    ).content.get_volumetric_roi_measurement_groups()
+    assert group.referenced_segment.referenced_sop_instance_uid == seg.SOPInstanceUID
+    assert group.get_measurements(codes.SCT.LongAxis)[0].value == pytest.approx(18, abs=0.7)
+    assert group.get_measurements(codes.SCT.Volume)[0].value == pytest.approx(
+        phantom.VOLUME_ML, rel=0.05
+    )
+    (case,) = candor("cases", "lung-nodule", "--scans")["cases"]
+    assert group.get_qualitative_evaluations()[0].value.value == case["flag"] != "unfamiliar"
+    assert group.get_measurements()[-1].value == pytest.approx(
+        100 * max(case["probabilities"].values()), abs=0.11
+    )
+    assert case["prediction"] in texts_of(group)["prediction"]
+    assert "Not for diagnosis" in texts_of(group)[codes.DCM.Comment.value]
+
+    housekeeping.remove("scan", scan_id)
+    again = candor("pacs", "get", study["uid"])["scans"][0]["scan"]
+    assert [lesion.mask.to_bytes() for lesion in scans.open_scan(again).lesions] == [
+        mask.to_bytes()
+    ]
+
+
+def test_pages_hold_every_study_once_and_failures_are_named(candor, pacs, tmp_path):
+    archive = archive_of(pacs)
+    store(pacs, [phantom.slices(depths_mm=[0], PatientID=f"P{n}")[0] for n in range(23)])
+    first, second = (candor("pacs", "search", "--page", page) for page in (1, 2))
+    assert (first["has_more"], second["has_more"]) == (True, False)
+    found = [study["patient_id"] for study in first["studies"] + second["studies"]]
+    assert sorted(found) == sorted(f"P{n}" for n in range(23))
+
+    for wrong, cause in [
+        (replace(pacs, secret="guess"), "did not accept the sign-in"),
+        (replace(pacs, url=pacs.url.replace("dicom-web", "wado-rs")), "DICOMweb root"),
+        (replace(pacs, url=pacs.url.removesuffix("/dicom-web")), "DICOMweb root"),
+        (Pacs(f"http://127.0.0.1:{free_port()}/dicom-web"), "does not answer"),
+    ]:
+        with pytest.raises(InputError, match=cause) as caught:
+            client.search_studies(wrong, client.Query(patient_id="P1*"))
+        assert "P1" not in str(caught.value)
+    (series,) = usable_series(pacs, uid := first["studies"][0]["uid"])
+    with pytest.raises(InputError, match="sent 1 of the series' 2 files"):
+        fetch(pacs, uid, [replace(series, files=2)])
+    assert "no CT series" in candor("pacs", "get", "1.2.3", exits=2)
+
+    for study, cause in (("1.2.3", "does not have"), (uid, "another patient")):
+        slices = phantom.slices(phantom.nodule_hu, StudyInstanceUID=study, PatientID="Q")
+        scan_id = scans.add_scan(discover(phantom.save(slices, tmp_path / study)).choose())
+        outline_the_phantom(scan_id)
+        assert cause in candor("pacs", "send", scan_id, exits=2)
+        housekeeping.remove("scan", scan_id)
+    assert len(archive.search_for_instances()) == 23
+
+
+@contextmanager
+def answering(status, headers):
+    asked = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            self.send_response(status)
+            for header in headers.items():
+                self.send_header(*header)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}", asked
+        finally:
+            server.shutdown()
+
+
+def test_a_search_goes_to_the_named_host_alone(monkeypatch):
+    with answering(204, {}) as (other, asked), answering(307, {"Location": other}) as (url, _):
+        monkeypatch.setenv("http_proxy", other)
+        monkeypatch.setenv("no_proxy", "")
+        with pytest.raises(InputError, match="redirects elsewhere"):
+            client.search_studies(Pacs(url), client.Query(patient_id="P1"))
+    assert asked == []
+
+
+@pytest.mark.parametrize("kind", ["plain", "enhanced", "anonymised", "unfamiliar"])
+def test_the_written_objects_are_valid_dicom(kind, tmp_path):
+    if not shutil.which("dciodvfy"):
+        pytest.skip("Debian's dicom3tools is not installed.")
+    odd = {"PatientSex": "X", "PatientBirthDate": "00000000"} if kind == "anonymised" else PATIENT
+    slices = phantom.slices(phantom.ramp_hu if kind == "unfamiliar" else phantom.nodule_hu, **odd)
+    folder = phantom.save(
+        [phantom.enhanced(slices)] if kind == "enhanced" else slices, tmp_path / "ct"
+    )
+    outline_the_phantom(scan_id := scans.add_scan(discover(folder).choose()), "é" * 70 + "\\")
+    objects = result_objects(scan_id, None if kind == "anonymised" else get_model("lung-nodule"))
+    for dataset, iod in zip(objects, ("Segmentation", "ComprehensiveSR"), strict=True):
+        dataset.save_as(tmp_path / "object.dcm")
+        said = subprocess.run(["dciodvfy", tmp_path / "object.dcm"], capture_output=True)
+        lines = said.stderr.decode(errors="replace").splitlines()
+        assert iod in lines
+        assert [line for line in lines if line.startswith("Error")] == []
+    (group,) = highdicom.sr.srread(
+        tmp_path / "object.dcm"
+    ).content.get_volumetric_roi_measurement_groups()
+    assert len(group.get_measurements()) == 4 + (kind in ("plain", "enhanced"))
+    if kind == "unfamiliar":
+        assert texts_of(group)["prediction"].startswith("No prediction")
