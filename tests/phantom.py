@@ -155,3 +155,28 @@ def write_cohort(folder, patients=12, seed=0):
         lines.append(f"PATIENT-{seed}-{patient},{scan_name},{mask_name},{label}")
     (folder / "cohort.csv").write_text("\n".join(lines) + "\n")
     return folder / "cohort.csv"
+
+
+CODECS = ("JPEGLosslessProcess14_1", "JPEGLSLossless", "JPEG2000Lossless")
+
+
+def compress(folder, codec):
+    """Every file in the folder, in place, by GDCM."""
+    import gdcm
+
+    for path in map(str, folder.iterdir()):
+        reader, change, writer = (
+            gdcm.ImageReader(),
+            gdcm.ImageChangeTransferSyntax(),
+            gdcm.ImageWriter(),
+        )
+        reader.SetFileName(path)
+        assert reader.Read()
+        change.SetTransferSyntax(gdcm.TransferSyntax(getattr(gdcm.TransferSyntax, codec)))
+        change.SetInput(reader.GetImage())
+        assert change.Change()
+        writer.SetFileName(path)
+        writer.SetFile(reader.GetFile())
+        writer.SetImage(change.GetOutput())
+        assert writer.Write()
+    return folder

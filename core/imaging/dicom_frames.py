@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +12,7 @@ from pydicom.multival import MultiValue
 
 from core.errors import InputError
 from core.imaging.dicom_headers import Header, damaged
+from core.imaging.grid import FARTHEST_ORIGIN_MM
 from core.imaging.stack import refuse_too_many_pixels
 
 _PER_FRAME_GROUPS = "PerFrameFunctionalGroupsSequence"
@@ -58,7 +58,7 @@ class Frame:
     def _vector(self, macro: str, keyword: str, length: int) -> np.ndarray:
         value = self.get(macro, keyword)
         vector = list(map(float, value)) if isinstance(value, (list, MultiValue)) else []
-        is_stated = len(vector) == length and math.isfinite(sum(vector))
+        is_stated = len(vector) == length and sum(map(abs, vector)) < FARTHEST_ORIGIN_MM
         if not is_stated or (keyword != "ImagePositionPatient" and not any(vector)):
             raise InputError(
                 f"It states no {keyword}, so its spacing is unknown and nothing in it can be "

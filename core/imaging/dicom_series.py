@@ -12,6 +12,7 @@ import pydicom
 
 from core.errors import InputError
 from core.imaging.dicom_frames import Frame
+from core.imaging.dicom_headers import damaged
 from core.imaging.dicom_pixels import each_in_hu, read_hu
 from core.imaging.stack import POSITION_TOLERANCE_MM, Stack
 from core.imaging.volume import Sampled, Volume, refuse_unless_hounsfield
@@ -61,9 +62,14 @@ class DicomOrigin:
 
     @classmethod
     def of(cls, volume: DicomVolume) -> DicomOrigin:
-        header = pydicom.dcmread(volume.frames[0].path, stop_before_pixels=True, force=True)
+        path = volume.frames[0].path
+        try:
+            header = pydicom.dcmread(path, stop_before_pixels=True, force=True)
+            tags = {keyword: str(header.get(keyword) or "") for keyword in _STUDY_KEYWORDS}
+        except Exception as error:  # pydicom has no one error for a damaged file.
+            raise damaged(path) from error
         return cls(
-            {keyword: str(header.get(keyword) or "") for keyword in _STUDY_KEYWORDS},
+            tags,
             [(str(frame.header.get("SOPInstanceUID")), frame.number) for frame in volume.frames],
         )
 

@@ -12,10 +12,14 @@ from itertools import permutations, product
 import numpy as np
 from numpy.typing import ArrayLike
 
+from core.errors import InputError
+
 PLANE_NAMES = ("sagittal", "coronal", "axial")
 """The plane that lies across each of the axes x, y and z."""
 
 SAME_GRID_TOLERANCE_MM = 0.2
+SPACING_RANGE_MM = (1e-3, 1e3)
+FARTHEST_ORIGIN_MM = 1e6
 
 Box = tuple[slice, ...]
 
@@ -120,3 +124,16 @@ def viewed_as(grid: Grid, voxels_in_lps: np.ndarray) -> np.ndarray:
     axes = grid.nearest_patient_axes()
     flipped = tuple(2 - axis for axis in range(3) if grid.steps_mm[axis, axes[axis]] < 0)
     return np.flip(voxels_in_lps, flipped).transpose(np.argsort([2 - axis for axis in axes[::-1]]))
+
+
+def refuse_unless_plausible(grid: Grid, name: str) -> None:
+    with np.errstate(all="ignore"):
+        spacing_mm, (least_mm, most_mm) = grid.spacing_mm, SPACING_RANGE_MM
+        is_spaced = ((spacing_mm >= least_mm) & (spacing_mm <= most_mm)).all()
+        is_solid = min(grid.size) > 0 and abs(np.linalg.det(grid.direction)) > 0.01
+    if not (is_spaced and is_solid and (np.abs(grid.origin_mm) < FARTHEST_ORIGIN_MM).all()):
+        sizes = " x ".join(f"{mm:.3g}" for mm in spacing_mm)
+        raise InputError(
+            f"{name} states a geometry that no scan has, with voxels of {sizes} mm. "
+            "Export it again."
+        )

@@ -92,7 +92,9 @@ def _read(source: MaskSource, volume: Volume) -> list[_Drawn]:
         if dataset.Modality == "SEG":
             return list(_segmentation(source.path, dataset, volume.source))
         return list(_structure_set(dataset, volume.source))
-    except (AttributeError, ValueError, KeyError, IndexError, OSError, RuntimeError) as error:
+    except InputError:
+        raise
+    except Exception as error:  # pydicom has no one error for a damaged file.
         raise damaged(source.path) from error
 
 

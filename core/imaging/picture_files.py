@@ -71,7 +71,10 @@ def read_picture(path: Path) -> Picture:
             raise InputError(
                 f"{path.name} is not a PNG, JPEG, BMP, TIFF, WebP or DICOM picture."
             ) from None
-        return _dicom_slice(path, header)
+        try:
+            return _dicom_slice(path, header)
+        except (TypeError, ValueError, IndexError) as error:  # A number that is not a number.
+            raise damaged(path) from error
     except Image.DecompressionBombError as error:
         raise _too_large(path) from error
     except (OSError, SyntaxError, ValueError) as error:

@@ -21,6 +21,7 @@ def is_zip(path: Path) -> bool:
 def unzip(path: Path, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     try:
+        _refuse_too_many_files(_stated_file_count(path), path)
         with zipfile.ZipFile(path) as archive:
             members = archive.infolist()
             _refuse_too_many_files(len(members), path)
@@ -32,10 +33,17 @@ def unzip(path: Path, folder: Path) -> None:
                     f"{room_bytes / 2**30:.1f} GiB. Unpack it yourself and give the folder."
                 )
             archive.extractall(folder)
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, NotImplementedError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError) as error:
         raise InputError(
             f"{path.name} cannot be unpacked ({error}). Copy it again, or give its folder."
         ) from error
+
+
+def _stated_file_count(path: Path) -> int:
+    """From its last record, since listing millions of members takes seconds and gigabytes."""
+    with path.open("rb") as file:
+        end = zipfile._EndRecData(file)  # type: ignore[attr-defined]
+    return end[zipfile._ECD_ENTRIES_TOTAL] if end else 0  # type: ignore[attr-defined]
 
 
 def list_files(path: Path) -> list[Path]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +11,7 @@ import numpy as np
 from scipy import ndimage
 
 from core.errors import InputError
-from core.imaging.grid import Grid
+from core.imaging.grid import Grid, refuse_unless_plausible
 from core.limits import MAX_PICTURE_PIXELS, MAX_VOXELS
 
 POSITION_TOLERANCE_MM = 0.02
@@ -111,11 +112,12 @@ class Stack:
             count = round(extent_mm / step_mm) + 1
         step_mm = extent_mm / (count - 1) if count > 1 else self.lone_thickness_mm
         low = np.floor(self._drift_pixels.min(axis=0))
-        extra = (np.ceil(self._drift_pixels.max(axis=0)) - low).astype(int).tolist()
+        extra = list(map(int, np.ceil(self._drift_pixels.max(axis=0)) - low))
         size = (self.columns + extra[0], self.rows + extra[1], count)
         refuse_too_many_voxels(size)
         steps_mm = np.stack([self.column_step_mm, self.row_step_mm, self.normal * step_mm], axis=1)
-        return Grid(size, self.point_of(low, 0), steps_mm)
+        refuse_unless_plausible(grid := Grid(size, self.point_of(low, 0), steps_mm), "It")
+        return grid
 
     def resample(self, slices: Iterable[np.ndarray], *, fill: int) -> Iterator[np.ndarray]:
         """The slices of `grid`, by linear interpolation where these are not on it."""
@@ -171,9 +173,9 @@ class Stack:
 
 
 def refuse_too_many_voxels(size: tuple[int, ...]) -> None:
-    if np.prod(size, dtype=float) > MAX_VOXELS:
+    if math.prod(size) > MAX_VOXELS:
         raise InputError(
-            f"A volume of {' x '.join(map(str, size))} voxels is past the limit of "
+            f"A volume of {' x '.join(f'{side:.6g}' for side in size)} voxels is past the limit of "
             f"{MAX_VOXELS:,}. Export a shorter range of slices."
         )
 

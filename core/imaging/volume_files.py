@@ -16,7 +16,7 @@ from nibabel.filebasedimages import ImageFileError
 from nibabel.spatialimages import HeaderDataError
 
 from core.errors import InputError
-from core.imaging.grid import Grid
+from core.imaging.grid import Grid, refuse_unless_plausible
 from core.imaging.stack import refuse_too_many_voxels
 from core.sharing.mode import server_settings
 
@@ -26,6 +26,12 @@ _VOXELS_A_READ = 2**20
 _MM_PER_NIFTI_UNIT = {"meter": 1000.0, "micron": 0.001}
 _SPACING_FIELD = re.compile(rb"^(space directions|spacings|Element(Spacing|Size)) ?[:=]", re.M)
 _DATA_FILE_FIELD = re.compile(rb"data ?file\b[^:=]*[:=]+(.*)", re.I)
+_FIELD_THAT_STOPS_ITK = re.compile(
+    rb"NDims\s*=(?!\s*[1-9]\s)"
+    rb"|(Matrix|Rotation|Orientation|directions) ?[:=].*(\bnan\b|\binf(inity)?\b|\de\+?\d\d)",
+    re.I,
+)
+"""It crashes on the first kind, and never returns from the second."""
 _MOST_HEADER_BYTES = 2**18
 _READ_FAILURES = (
     RuntimeError, OSError, EOFError, ValueError, zlib.error, ImageFileError, HeaderDataError,
@@ -42,6 +48,9 @@ class VolumeFile:
     read: Callable[[int, slice], np.ndarray]
     """Takes a layer and a range of z, and gives (z, y, x)."""
     header: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        refuse_unless_plausible(self.grid, self.path.name)
 
     def slices(self, layer: int) -> Iterator[np.ndarray]:
         step = 1 + _VOXELS_A_READ // (self.grid.size[0] * self.grid.size[1])
@@ -117,6 +126,8 @@ def _read_nifti(path: Path) -> VolumeFile:
 def _read_itk(path: Path) -> VolumeFile:
     with path.open("rb") as file:
         opening = file.read(_MOST_HEADER_BYTES)
+    if _FIELD_THAT_STOPS_ITK.search(opening.partition(b"ElementDataFile")[0].partition(b"\n\n")[0]):
+        raise ValueError("impossible geometry")
     if server_settings():
         _refuse_data_elsewhere(path, opening)
     reader = sitk.ImageFileReader()
@@ -135,7 +146,7 @@ def _read_itk(path: Path) -> VolumeFile:
         return sitk.GetArrayViewFromImage(image).reshape(*size[::-1], -1)[z, :, :, layer].copy()
 
     steps_mm = np.reshape(image.GetDirection(), (3, 3)) * image.GetSpacing()
-    header = {key: image.GetMetaData(key) for key in image.GetMetaDataKeys()}
+    header = {key: image.GetMetaData(key) for key in image.GetMetaDataKeys() if key.isascii()}
     grid = Grid(size, np.array(image.GetOrigin()), steps_mm)
     return VolumeFile(path, grid, image.GetNumberOfComponentsPerPixel(), read, header)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib import format as npy
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
@@ -44,8 +45,10 @@ def stage_scan(
     origin: DicomOrigin | None = None,
 ) -> StagedScan:
     path = staging.folder / new_name(".npy")
-    with written_atomically(path) as partial:
-        np.save(partial, volume.hu)
+    with written_atomically(path) as partial, partial.open("wb") as file:
+        # Not np.save, whose error would not say that the disk is full.
+        npy.write_array_header_1_0(file, npy.header_data_from_array_1_0(volume.hu))
+        file.write(volume.hu.data)
     geometry = {
         "grid": volume.grid.to_json(),
         "source": volume.source.to_json(),

@@ -12,47 +12,57 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from core.sharing.mode import refuse_unless_readable, server_settings
 from workflows.incoming import Incoming
 
+FromPacs = Callable[[], Incoming | None]
+
 
 def file_input(
-    key: str, what: str, *, folders: bool = True, pacs: Callable[[], Incoming | None] | None = None
+    key: str, what: str, *, folders: bool = True, pacs: FromPacs | None = None
 ) -> Incoming | None:
-    """The files, on the one run in which they are handed over. The controls then start afresh."""
-    turn = st.session_state.setdefault(f"{key}_turn", 0)
-    shared, path, folder, tabs = server_settings(), "", None, {}
-    if folders:
-        titles = {"files": "Files or a zip", "folder": "A folder"}
-        if not shared or shared.import_folders:
-            titles["path"] = f"A path on {'the server' if shared else 'this computer'}"
-        titles |= {"pacs": "PACS"} if pacs else {}
-        made = st.tabs(
-            list(titles.values()), key=f"{key}_tabs", on_change="rerun" if pacs else "ignore"
-        )
-        tabs = dict(zip(titles, made, strict=True))
-        folder = tabs["folder"].file_uploader(
-            what, accept_multiple_files="directory", key=f"{key}_folder_{turn}"
-        )
+    """The files, on the one run in which they are handed over.
+
+    That run already draws empty controls, so that they take the next files if these are refused.
+    """
+    state = st.session_state
+    turn = state.setdefault(f"{key}_turn", 0)
+    files, folder, path = (state.get(f"{key}_{turn}_{way}") for way in ("files", "folder", "path"))
+    uploads, path = files or folder, (path or "").strip().strip('"')  # Windows copies it in quotes.
+    state[f"{key}_turn"] += bool(uploads or path)
+    own = f"{key}_{state[f'{key}_turn']}"
+    if not folders:
+        st.file_uploader(what, accept_multiple_files=True, key=f"{own}_files")
+    elif fetched := _tabs(key, own, what, pacs):
+        return fetched
+    if not uploads and not path:
+        return None
+    with st.spinner("Unpacking"):
+        if uploads:
+            return taken_from_memory(uploads)
+        refuse_unless_readable(Path(path))
+        return Incoming.from_path(Path(path))
+
+
+def _tabs(key: str, own: str, what: str, pacs: FromPacs | None) -> Incoming | None:
+    shared, titles = server_settings(), {"files": "Files or a zip", "folder": "A folder"}
+    if not shared or shared.import_folders:
+        titles["path"] = f"A path on {'the server' if shared else 'this computer'}"
+    titles |= {"pacs": "PACS"} if pacs else {}
+    made = st.tabs(
+        list(titles.values()), key=f"{key}_tabs", on_change="rerun" if pacs else "ignore"
+    )
+    tabs = dict(zip(titles, made, strict=True))
+    tabs["files"].file_uploader(what, accept_multiple_files=True, key=f"{own}_files")
+    tabs["folder"].file_uploader(what, accept_multiple_files="directory", key=f"{own}_folder")
     if "path" in tabs:
-        path = tabs["path"].text_input(
+        tabs["path"].text_input(
             "Path of a file, folder or zip",
-            key=f"{key}_path_{turn}",
+            key=f"{own}_path",
             placeholder=str(shared.import_folders[0]) if shared else None,
             help="Quickest for large data, as nothing goes through the browser. Press Enter.",
         )
-    files = (tabs["files"] if tabs else st).file_uploader(
-        what, accept_multiple_files=True, key=f"{key}_files_{turn}"
-    )
-    if pacs and tabs["pacs"].open:
-        with tabs["pacs"]:
-            return pacs()
-    if not (files or folder or path.strip()):
+    if not pacs or not tabs["pacs"].open:
         return None
-    st.session_state[f"{key}_turn"] += 1
-    with st.spinner("Unpacking"):
-        if uploads := files or folder:
-            return taken_from_memory(uploads)
-        named = Path(path.strip().strip('"'))  # Windows copies it in quotes.
-        refuse_unless_readable(named)
-        return Incoming.from_path(named)
+    with tabs["pacs"]:
+        return pacs()
 
 
 def taken_from_memory(uploads: Sequence[UploadedFile]) -> Incoming:

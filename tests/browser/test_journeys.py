@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from scripts import dashboard
 from scripts.dashboard import main_text, open_screen, press, settle, upload
-from tests.phantom import write_cohort
+from tests.phantom import image, lung_hu, write, write_cohort
 from workflows.predictions import predict_files
 from workflows.stored_models import get_model
 
@@ -118,6 +118,16 @@ def test_names_stay_text_and_can_be_changed_and_deleted(page, address):
     press(page, "Delete")
     expect(main_text(page)).to_contain_text("Add a cohort: a table")
     assert cohort_names() == []
+
+
+def test_a_good_file_is_taken_after_a_bad_one(page, address, tmp_path):
+    (tmp_path / "bad.nii").write_text("no scan")
+    page.goto(f"{address}/scans")
+    upload(page, tmp_path / "bad.nii")
+    expect(main_text(page)).to_contain_text("bad.nii is truncated or damaged")
+    settle(page)
+    upload(page, write(image(lung_hu), tmp_path / "good.nii"))
+    expect(page.locator(".viewer")).to_have_attribute("data-loaded", "17")
 
 
 def test_the_server_refuses_a_foreign_host_header_and_an_unknown_token(address):

@@ -57,7 +57,7 @@ def importing_scans(tmp_path):
 
 
 def importing_cohorts(tmp_path):
-    table = phantom.write_cohort(tmp_path / "in", patients=3, seed=1)
+    table = phantom.write_cohort(tmp_path / "in", patients=5, seed=2)
     count = len(table.read_text().splitlines()) - 1
 
     def steps():

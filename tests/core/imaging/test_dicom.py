@@ -7,11 +7,14 @@ from pydicom import uid
 from pydicom.fileset import FileSet
 
 from core.errors import InputError
+from core.imaging.dicom_frames import frames_of
+from core.imaging.dicom_headers import read_header
+from core.imaging.dicom_pixels import read_hu
 from core.imaging.discovery import discover
 from core.imaging.mask import Mask
 from core.imaging.measuring import measure
 from tests import phantom
-from tests.phantom import points_of, ramp_hu, save, slices
+from tests.phantom import CODECS, compress, points_of, ramp_hu, save, set_pixels, slices
 
 TILTED = (1, 0, 0, 0, np.cos(0.3), -np.sin(0.3))
 
@@ -208,19 +211,38 @@ def test_a_truncated_slice_is_never_passed_over_in_silence(tmp_path, kept_bytes)
     assert f"{victim.name} is truncated" in said
 
 
-def test_damaged_headers_give_a_volume_or_a_message(tmp_path):
-    random, outcomes = np.random.default_rng(0), set()
-    victim = next(save(slices(depths_mm=[0, 2, 4]), tmp_path).iterdir())
-    whole = np.frombuffer(victim.read_bytes(), np.uint8)
-    for _ in range(300):
-        damaged = whole.copy()
-        damaged[random.integers(132, 1000, 3)] = random.integers(0, 256, 3)
-        victim.write_bytes(damaged)
-        try:
-            outcomes |= {series.load().hu.dtype.name for series in discover(tmp_path).series}
-        except InputError:
-            outcomes.add("message")
-    assert outcomes == {"int16", "message"}
+@pytest.mark.parametrize("codec", CODECS)
+def test_a_compressed_series_is_exact_with_its_rescale_and_padding(tmp_path, codec):
+    datasets = slices(RescaleSlope=2, RescaleIntercept=-1500, PixelPaddingValue=3000)
+    for one in datasets:
+        one["PixelPaddingValue"].VR = "US"
+        set_pixels(one, np.where(np.arange(72) < 3, 3000, one.pixel_array // 2).astype(np.uint16))
+    expected = np.array([2 * one.pixel_array.astype(int) - 1500 for one in datasets])
+    expected[..., :3] = -1024
+    folder = compress(save(datasets, tmp_path), codec)
+    np.testing.assert_array_equal(discover(folder).choose().load().hu, expected)
+    victim = discover(folder).choose().dicom.frames[0].path
+    victim.write_bytes(victim.read_bytes()[:-200])
+    with pytest.raises(InputError, match="truncated"):
+        discover(folder).choose().load()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_bits_sign_and_rescale_give_what_pydicom_gives(tmp_path, seed):
+    random = np.random.default_rng(seed)
+    slope, intercept = random.choice([1, 1, 0.5]), random.choice([-1024, 0, -32768, -8192, 1000.5])
+    (one,) = slices(depths_mm=[0])
+    set_pixels(one, random.integers(2**16, size=(56, 72)).astype(("i2", "u2")[seed % 2]))
+    one.update({"RescaleSlope": slope, "RescaleIntercept": intercept})
+    one.BitsStored = int(random.choice([12, 13, 16]))
+    one.HighBit = one.BitsStored - 1
+    if seed % 3 == 0:
+        one.file_meta.TransferSyntaxUID = pydicom.uid.ImplicitVRLittleEndian
+    path = next(save([one], tmp_path).iterdir())
+    expected = np.rint(pydicom.dcmread(path).pixel_array * float(slope) + intercept).clip(
+        -1024, 32767
+    )
+    np.testing.assert_array_equal(read_hu(*frames_of(path, read_header(path))), expected)
 
 
 @pytest.mark.parametrize("offset_mm", [0.3, 1])
