@@ -203,7 +203,7 @@ def test_a_batch_in_folders_pairs_only_what_is_certain(candor, tmp_path):
 
 
 def test_what_is_no_lung_nodule_is_unfamiliar(data):
-    from benchmarks.unfamiliar import lesion_kinds
+    from benchmarks.quality.unfamiliar import lesion_kinds
     from core.cohorts.cases import Cases
     from workflows.predictions import predict_cases
 

@@ -13,7 +13,7 @@ from core.imaging.editing import brush_stroke
 from core.imaging.mask import Mask
 from core.imaging.volume import Volume
 from core.methods import recipe_for
-from core.reporting.sentences import about_model
+from core.reporting.about import about_model
 from workflows import runs
 from workflows.cohort_import import draft_from_path, save_cohort
 from workflows.evaluations import evaluate_model, evaluate_table

@@ -5,7 +5,7 @@ import pytest
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
-from benchmarks.limits import SCENARIOS, outcomes, simulated
+from benchmarks.quality.limits import SCENARIOS, outcomes, simulated
 from core.calibration.checked import Checked
 from core.calibration.curves import THRESHOLDS, calibration_line, net_benefit, risk_coverage
 from core.calibration.evaluation import evaluate

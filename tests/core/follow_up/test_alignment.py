@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.deformed import deformed
-from benchmarks.follow_up import is_inside
-from benchmarks.outlining import tumours
+from benchmarks.quality.deformed import deformed
+from benchmarks.quality.follow_up import is_inside
+from benchmarks.quality.outlining import tumours
 from core.cohorts.liver_phantoms import Course, Metastasis, studies_of
 from core.follow_up.alignment import align
 from core.follow_up.proposals import propose

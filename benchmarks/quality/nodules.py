@@ -1,6 +1,6 @@
 """Held-out figures on the LIDC nodules over five seeds, through the command.
 
-python -m benchmarks.nodules NODULES.zip [METHOD ...]
+python -m benchmarks.quality.nodules NODULES.zip [METHOD ...]
 """
 
 import json
@@ -21,7 +21,7 @@ FIGURES = (
 
 
 def candor(*arguments):
-    launcher = Path(__file__).parents[1] / "launcher.py"
+    launcher = Path(__file__).parents[2] / "launcher.py"
     started = time.perf_counter()
     done = subprocess.run(
         [sys.executable, launcher, *map(str, arguments), "--json"], capture_output=True, check=True

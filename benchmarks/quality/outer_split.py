@@ -1,6 +1,6 @@
 """Whether calibration and flags carry over from single folds to their mean, on new patients.
 
-python -m benchmarks.outer_split NODULES.zip
+python -m benchmarks.quality.outer_split NODULES.zip
 """
 
 import os

@@ -1,6 +1,6 @@
 """How much of what a model has never seen it calls unfamiliar.
 
-python -m benchmarks.unfamiliar SCANS_FOLDER [CHEST_PICTURE_MODEL PHOTOGRAPHS_FOLDER]
+python -m benchmarks.quality.unfamiliar SCANS_FOLDER [CHEST_PICTURE_MODEL PHOTOGRAPHS_FOLDER]
 
 The folder holds ircad-liver.zip, liver-two-dates.zip and ibsi-lung.zip.
 """
@@ -13,7 +13,7 @@ from PIL import Image
 from scipy import ndimage
 from sklearn.datasets import load_sample_images
 
-from benchmarks.outlining import tumours
+from benchmarks.quality.outlining import tumours
 from core.cohorts.cases import Cases
 from core.cohorts.lesion_case import lesion_case
 from core.cohorts.picture_case import picture_case

@@ -1,26 +1,31 @@
-"""What a user waits for, timed in Chromium on a generated 600 MB study.
-
-python -m benchmarks.dashboard NODULES.zip
-"""
+"""What a user waits for, timed in Chromium and through the command."""
 
 import shutil
-import sys
-import tempfile
 import time
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-import SimpleITK as sitk
 from playwright.sync_api import expect
-from scipy import ndimage
 
-from core.cohorts.phantoms import sample_chest
-from core.imaging.discovery import discover
+from benchmarks.speed.studies import chest_slices, write_series
+from benchmarks.speed.timing import DATA, candor, report, scratch, side_by_side, timed
 from scripts import dashboard
 from scripts.dashboard import canvas, drag, on_screen, open_screen, press, upload
-from tests import phantom
+from workflows import outlining, scans
+from workflows.stored_models import get_model
+from workflows.worklist import find_case
 
+SCREENS = (
+    "Predict",
+    "Scans",
+    "Follow-up",
+    "Cases",
+    "Cohorts",
+    "Train",
+    "Reliability",
+    "Compare",
+    "Home",
+)
 SERIES = {"Thin axial": 1.0, "Axial": 1.5, "Soft kernel": 1.25, "Thick axial": 2.0}
 SERIES_COPIES = 3
 # From an input event to the end of the frame that shows it, each begun at a random moment.
@@ -40,49 +45,53 @@ _LATENCY = """async (canvas, kind) => {
 }"""
 
 
-@contextmanager
-def timed(what):
-    started = time.perf_counter()
-    yield
-    print(f"{what}: {time.perf_counter() - started:.2f} s", flush=True)
+# From the click on a screen's link to the frame after its script has ended.
+_CHANGE = """(link) => new Promise((done) => {
+    const app = document.querySelector("[data-testid=stApp]"), started = performance.now();
+    new MutationObserver((_, observer) => {
+        if (app.dataset.testScriptState !== "notRunning") return;
+        observer.disconnect();
+        requestAnimationFrame(() => done((performance.now() - started) / 1000));
+    }).observe(app, { attributeFilter: ["data-test-script-state"] });
+    link.click();
+})"""
 
 
 def write_study(folder):
-    """The sample chest at 512 x 512; the thin series has 300 slices."""
-    chest, random = sample_chest()[0].hu, np.random.default_rng(0)
-    slices = np.stack([ndimage.zoom(hu, (1.6, 1.28), order=1) for hu in chest]) + 1024
-    noise = random.integers(0, 200, (512, 1024), np.int16)
+    """Twelve series, of which the thin one has 300 slices."""
+    chest = chest_slices()
     for copy in range(SERIES_COPIES):
         for name, step_mm in SERIES.items():
             step_mm += copy / 2
-            title, count = f"{name} {copy + 1}", round(300 / step_mm)
-            datasets = phantom.slices(
-                lambda p: 0 * p[..., 0],
-                depths_mm=np.arange(count) * step_mm,
-                spacing_mm=(0.6, 0.6),
-                shape=(2, 2),
-                SeriesDescription=title,
-            )
-            for number, one in enumerate(datasets):
-                grain = noise[:, (start := random.integers(512)) : start + 512]
-                phantom.set_pixels(
-                    one, (slices[number * 96 // count] + grain - 100).clip(0).astype(np.uint16)
-                )
-            phantom.save(datasets, folder / title)
+            write_series(folder / f"{name} {copy + 1}", chest, round(300 / step_mm), step_mm, copy)
     return Path(shutil.make_archive(folder, "zip", folder))
 
 
-def reading(folder):
-    def simple_itk():
-        return sitk.ReadImage(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(folder)))
+def time_screens(page, rounds=4):
+    def change_s(name):
+        page.wait_for_timeout(500)
+        return page.get_by_test_id("stSidebarNav").get_by_role("link", name=name).evaluate(_CHANGE)
 
-    for name, read in (
-        ("Candor", lambda: discover(folder).choose().load()),
-        ("SimpleITK", simple_itk),
-    ):
-        read()
-        with timed(f"300 DICOM slices to HU, {name}"):
-            read()
+    dashboard.settle(page)
+    first, *later = ([change_s(name) for name in SCREENS] for _ in range(rounds))
+    for name, first_s, later_s in zip(SCREENS, first, np.median(later, axis=0), strict=True):
+        print(f"  To {name}: {later_s:.2f} s; the first time {first_s:.2f} s", flush=True)
+
+
+def outline_to_prediction():
+    named, scan = get_model("lung-nodule"), scans.open_scan(scans.add_sample_scan())
+    ends = scan.volume.grid.to_index(scan.lesions[0].measurement.long_axis_ends_mm)
+    random = np.random.default_rng(0)
+
+    def drag_and_ask():
+        points = (ends + random.normal(0, 0.5, (2, 3)) * [1, 1, 0]).tolist()
+        lesion = outlining.apply_stroke(scan.id, None, outlining.Stroke(tool="drag", points=points))
+        scans.open_scan(scan.id)
+        return find_case(named, f"lesion-{lesion}").answer.flag
+
+    report(
+        "From a drag to a saved outline and its flag", side_by_side({"Candor": drag_and_ask}, 15)
+    )
 
 
 def scan_to_prediction(page, study):
@@ -135,26 +144,31 @@ def cohort_to_model(page, nodules):
             press(page, "Start training")
             page.locator(".js-plotly-plot .point").first.wait_for()
         page.get_by_role("button", name="See its reliability").wait_for()
-    for screen in ("Reliability", "Cases"):
-        with timed(f"{screen}, first visit"):
-            open_screen(page, screen)
     open_screen(page, "Home")
     with timed("One click to a model of a synthetic cohort"):
         press(page, "Generate a cohort and train")
         page.get_by_role("button", name="See its reliability").wait_for()
 
 
-def main(nodules):
-    with tempfile.TemporaryDirectory() as folder:
-        study = write_study(Path(folder, "study"))
-        reading(Path(folder, "study", "Thin axial 1"))
-        with dashboard.server(Path(folder, "home")) as address, dashboard.browser() as page:
+def main(folder):
+    report("candor --help", side_by_side({"Candor": lambda: candor("--help")}))
+    study = write_study(folder / "study")
+    with dashboard.browser() as page:
+        started = time.perf_counter()
+        with dashboard.server(folder / "home") as address:
+            print(f"From the command to a listening server: {time.perf_counter() - started:.2f} s")
             with timed("First paint from a cold server"):
                 page.goto(address)
                 page.get_by_text("Start here").wait_for()
             scan_to_prediction(page, study)
-            cohort_to_model(page, Path(nodules))
+            if (nodules := DATA / "lidc-nodules.zip").exists():
+                cohort_to_model(page, nodules)
+        with dashboard.server(folder / "home") as address:
+            page.goto(address)
+            time_screens(page)
+    outline_to_prediction()
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    with scratch() as scratch_folder:
+        main(scratch_folder)

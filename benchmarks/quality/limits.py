@@ -1,6 +1,6 @@
 """How often the flag limits are truly broken, over many simulated cohorts.
 
-python -m benchmarks.limits
+python -m benchmarks.quality.limits
 """
 
 import numpy as np

@@ -1,6 +1,6 @@
 """The one-drag outliner: overlap, speed, and what it does to predictions.
 
-python -m benchmarks.outlining NODULES.zip IRCAD.zip IBSI.zip
+python -m benchmarks.quality.outlining NODULES.zip IRCAD.zip IBSI.zip
 """
 
 import sys

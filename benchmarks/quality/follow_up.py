@@ -1,6 +1,6 @@
 """Proposals on deformed copies of a real scan, against the deformed reference masks.
 
-python -m benchmarks.follow_up IRCAD.zip [COPIES]
+python -m benchmarks.quality.follow_up IRCAD.zip [COPIES]
 """
 
 import sys
@@ -8,8 +8,8 @@ import time
 
 import numpy as np
 
-from benchmarks.deformed import deformed
-from benchmarks.outlining import tumours
+from benchmarks.quality.deformed import deformed
+from benchmarks.quality.outlining import tumours
 from core.follow_up.alignment import align
 from core.follow_up.proposals import propose
 from core.imaging.measuring import measure

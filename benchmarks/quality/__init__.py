@@ -1,0 +1,1 @@
+"""How right Candor is: the figures of docs/results.md."""

@@ -1,0 +1,1 @@
+"""How fast Candor is, beside the alternatives: the figures of docs/speed.md."""
