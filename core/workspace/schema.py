@@ -1,4 +1,4 @@
-"""The workspace's tables. A change here needs a migration: see docs/formats.md."""
+"""The workspace's tables. A change here needs a migration: see CONTRIBUTING.md."""
 
 from __future__ import annotations
 
