@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import pickle
 import time
-from collections.abc import Callable
+import uuid
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
+from contextlib import closing
 from dataclasses import asdict
 from threading import Lock
 
@@ -21,7 +23,7 @@ from models.devices import best_device
 from models.networks import Tensors
 from models.trainer import train_fold
 
-REPLY_TIMEOUT_S = 600
+POLL_S = 0.05
 PARTS_IN_FLIGHT = 4
 _one_at_a_time = Lock()
 """Torch has one random generator a process."""
@@ -48,16 +50,20 @@ def train(number: int, recipe: Recipe, channel: str) -> bytes:
         with clock.turn() as is_due:
             reports.put(said | {"checkpoint": save(checkpoint()) if is_due else None})
 
-    with _one_at_a_time:
+    def parts_from(replies: Queue) -> Iterator[bytes]:
+        while True:
+            while not replies.qsize():  # The run may be stopped before it replies.
+                refuse_if_cancelled()
+                time.sleep(POLL_S)
+            if not (part := replies.get()):
+                return
+            yield part
+
+    with _one_at_a_time, closing(reports):
         refuse_if_cancelled()
-        device, reply = (
-            best_device(is_large=recipe.is_resnet),
-            f"{channel}-{number}-{time.time_ns()}",
-        )
-        replies = Queue(reply, client, maxsize=PARTS_IN_FLIGHT)
-        reports.put({"network": number, "device": asdict(device), "reply": reply})
-        parts = iter(lambda: replies.get(timeout=REPLY_TIMEOUT_S), b"")
-        fold, saved = pickle.loads(b"".join(parts))  # As Dask itself passes arguments.
-        replies.close()
+        device, reply = best_device(is_large=recipe.is_resnet), f"{channel}-{uuid.uuid4().hex}"
+        with closing(Queue(reply, client, maxsize=PARTS_IN_FLIGHT)) as replies:
+            reports.put({"network": number, "device": asdict(device), "reply": reply})
+            fold, saved = pickle.loads(b"".join(parts_from(replies)))  # As Dask passes arguments.
         trained = train_fold(fold, recipe, device, on_epoch, load(saved) if saved else None)
     return save(packed(trained))

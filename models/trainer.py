@@ -120,8 +120,8 @@ class Trainer:
         )
 
     def _set_batch_size(self, size: int) -> None:
-        self.batch_size, count = size, len(self.labels)
-        self.steps = steps_an_epoch(replace(self.recipe, batch_size=size), count)
+        self._in_use, count = replace(self.recipe, batch_size=size), len(self.labels)
+        self.steps = steps_an_epoch(self._in_use, count)
         self.batch = self.labels.new_zeros(max(2, min(size, count)))
         is_bound_by_launches = self.device.kind == "cuda" and self.recipe.network == "lesion-cnn"
         is_in_place = isinstance(self.inputs.views, Tensor)
@@ -139,14 +139,16 @@ class Trainer:
     def pretrain(self) -> None:
         body = self.network.body
         if self.recipe.pretraining == "autoencoder":
-            autoencoder.pretrain(body, self.inputs.views, self.recipe, self.device)
+            self._within_memory(
+                lambda: autoencoder.pretrain(body, self.inputs.views, self._in_use, self.device)
+            )
         elif self.recipe.pretraining == "imagenet":
             assert isinstance(body, ResNetBody) and self.fold.imagenet
             body.load_imagenet(self.fold.imagenet)
 
     def train_epoch(self) -> Tensor:
         """Returns the epoch's mean total loss."""
-        recipe, mean_loss = self.recipe, self._steps_that_fit()
+        recipe, mean_loss = self.recipe, self._within_memory(self._steps)
         self.hint_price.after_epoch(mean_loss)
         self.epochs_done += 1
         self._weigh_cases()
@@ -154,11 +156,11 @@ class Trainer:
             self.monitor.validate(self.epochs_done)
         return mean_loss
 
-    def _steps_that_fit(self) -> Tensor:
-        """If memory runs out, the epoch starts again with half the batch."""
+    def _within_memory(self, steps: Callable[[], Tensor]) -> Tensor:
+        """If memory runs out, the steps start again with half the batch."""
         while True:
             try:
-                return self._steps()
+                return steps()
             except RuntimeError as error:
                 if not is_out_of_memory(error) or len(self.batch) <= 2:
                     raise
@@ -225,7 +227,7 @@ class Trainer:
             training_loss=float(training_loss),
             hint_price=float(self.hint_price.value) if learned else None,
             **self.monitor.curves(self.epochs_done, has_learned_confidence=learned),
-            shrunk_batch=self.batch_size if self.batch_size < self.recipe.batch_size else None,
+            shrunk_batch=len(self.batch) if self._in_use != self.recipe else None,
             seconds=time.perf_counter() - started,
         )
 
@@ -236,7 +238,9 @@ class Trainer:
         for number, own in moments.items():
             state |= {f"optimiser/{number}/{name}": value for name, value in own.items()}
         progress = {"hint_price": self.hint_price.value, "epochs": torch.tensor(self.epochs_done)}
-        return copied_to_cpu(state | progress | {"batch_size": torch.tensor(self.batch_size)})
+        return copied_to_cpu(
+            state | progress | {"batch_size": torch.tensor(self._in_use.batch_size)}
+        )
 
     def restore(self, checkpoint: Tensors) -> None:
         self.network.load_state_dict(named_under("network/", checkpoint))
@@ -248,7 +252,7 @@ class Trainer:
                 self.optimiser.state[parameter][name] = torch.empty_like(like).copy_(value)
         self.hint_price.value.copy_(checkpoint["hint_price"])
         self.epochs_done = int(checkpoint["epochs"])
-        self._set_batch_size(int(checkpoint.get("batch_size", self.batch_size)))
+        self._set_batch_size(int(checkpoint.get("batch_size", self.recipe.batch_size)))
         if not self.is_finished:
             self._weigh_cases()
 

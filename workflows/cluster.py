@@ -9,7 +9,7 @@ import uuid
 import zipfile
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -40,9 +40,8 @@ def train_on_cluster(workspace: Workspace, run: Run, recorders: list[Recorder]) 
     recipe, channel = Recipe(**run.recipe), f"candor-{uuid.uuid4().hex}"
     waiting = {recorder.fold.number: recorder for recorder in recorders}
     devices: set[str] = set()
-    with _connected(run.cluster) as client:
+    with _connected(run.cluster) as client, closing(Queue(channel, client)) as reports:
         _send_code(workspace, client)
-        reports = Queue(channel, client)
         futures = {
             number: client.submit(
                 remote.train,
@@ -65,7 +64,6 @@ def train_on_cluster(workspace: Workspace, run: Run, recorders: list[Recorder]) 
                 waiting[number].finish(trained)
             with workspace.reading() as session:
                 active_run(session, run.id)
-        reports.close()
     return _described(devices)
 
 
@@ -85,10 +83,12 @@ def _take(said: dict[str, Any], recorder: Recorder, client: Client, devices: set
 
 def _send(content: bytes, queue: Queue) -> None:
     """In parts, so that the scheduler holds little of it; an empty one is the end."""
-    with suppress(TimeoutError):  # The worker has died, and another will ask.
-        for start in range(0, len(content) + PART_BYTES, PART_BYTES):
-            queue.put(content[start : start + PART_BYTES], timeout=PART_TIMEOUT_S)
-    queue.close()
+    with closing(queue):
+        try:
+            for start in range(0, len(content) + PART_BYTES, PART_BYTES):
+                queue.put(content[start : start + PART_BYTES], timeout=PART_TIMEOUT_S)
+        except TimeoutError:  # The worker has died, and another will ask.
+            queue.get(batch=True)
 
 
 def _described(devices: set[str]) -> str:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -205,12 +207,21 @@ def case_arrays(case_ids: Sequence[int], spill_into: Path | None = None) -> Case
             if not row:
                 shape = (len(case_ids), *array.shape[1:])
                 if spill_into and len(case_ids) * array.nbytes > MOST_HELD_BYTES:
-                    with TemporaryFile(dir=spill_into) as file:
-                        joined[name] = np.memmap(file, array.dtype, "w+", shape=shape)
+                    joined[name] = _mapped(spill_into, shape, array.dtype)
                 else:
                     joined[name] = np.empty(shape, array.dtype)
             joined[name][row] = array[0]
     return Cases(**joined)
+
+
+def _mapped(folder: Path, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """A disk that fills under a memory map kills the process, so room is checked first."""
+    if (size_bytes := math.prod(shape) * dtype.itemsize) > shutil.disk_usage(folder).free:
+        raise InputError(
+            f"Training needs {size_bytes / 1e9:.1f} GB on the workspace's disk. Free some."
+        )
+    with TemporaryFile(dir=folder) as file:
+        return np.memmap(file, dtype, "w+", shape=shape)
 
 
 def _column_of(case_ids: Sequence[int], name: str) -> dict[int, bytes]:

@@ -18,6 +18,7 @@ from core.cohorts.size_only import size_only_probabilities
 from core.cohorts.splits import Split, assign_folds, published_parts, split_of
 from core.errors import InputError
 from core.recipe import Recipe
+from core.sharing.mode import server_settings
 from core.versions import versions
 from core.workspace import jobs
 from core.workspace.files import write_atomically
@@ -120,6 +121,8 @@ def _trained(
         device = best_device(is_large=Recipe(**run.recipe).is_resnet)
         begin(workspace, run.id, str(device))
         return [own.result() or own.train_here(device) for own in recorders], device.name
+    if (shared := server_settings()) and run.cluster != shared.cluster:
+        raise InputError("This server no longer uses the run's cluster. Start the run again.")
     from workflows.cluster import train_on_cluster  # Dask is optional.
 
     left = [own for own in recorders if not own.result()]

@@ -22,7 +22,8 @@ from core.limits import MAX_DEFLATED_BYTES
 pydicom.config.settings.reading_validation_mode = pydicom.config.IGNORE
 
 Header = dict[str, Any]
-"""Values by keyword. `PixelBytes` is where uncompressed pixels start, and their length."""
+"""Values by keyword. `PixelBytes` is where uncompressed pixels start, and their length;
+`FragmentsAt` is where compressed ones do."""
 Parsed = dict[tuple[object, ...], Any]
 """Values by their bytes. Slices repeat nearly all of each other's, so each is parsed once."""
 
@@ -100,6 +101,8 @@ def _read(file: BinaryIO, parsed: Parsed) -> Header:
         (length,) = struct.unpack("<L", opening[-4:])
         if length != _UNDEFINED_LENGTH and not uid.UID(syntax).is_private:
             header["PixelBytes"] = file.tell(), length
+        elif length == _UNDEFINED_LENGTH:
+            header["FragmentsAt"] = file.tell()
     return header
 
 

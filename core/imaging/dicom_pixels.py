@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import struct
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,7 +11,8 @@ import numpy as np
 import pydicom
 import SimpleITK as sitk
 from pydicom import uid
-from pydicom.pixels.utils import pixel_array
+from pydicom.encaps import get_frame
+from pydicom.pixels.utils import _get_jpg_parameters, pixel_array
 
 from core.imaging.dicom_frames import Frame
 from core.imaging.dicom_headers import damaged
@@ -26,6 +28,7 @@ _JPEG_FAMILY = {
 }
 _TWELVE_BIT_JPEG = {uid.JPEGExtended12Bit, "1.2.840.10008.1.2.4.53", "1.2.840.10008.1.2.4.55"}
 """Lossy syntaxes that pydicom's decoders refuse and SimpleITK reads."""
+_JPEG_STREAMS = {*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes, *_TWELVE_BIT_JPEG}
 _END_OF_FRAGMENTS = b"\xfe\xff\xdd\xe0\0\0\0\0"
 _LEAST_PADDING_HU = 1000
 """Either way. Some files declare a padding of 0 HU, which would punch holes in every organ."""
@@ -47,15 +50,12 @@ def read_hu(frame: Frame) -> np.ndarray:
         intercept = float(frame.rescale("Intercept") or 0)
         if not np.isfinite(slope + intercept):
             raise ValueError("a rescale that is not a number")
-        if _suits_simple_itk(frame):
-            image = sitk.ReadImage(frame.path, imageIO="GDCMImageIO")
-            hu = to_stored_hu(sitk.GetArrayViewFromImage(image)[frame.number])
-        else:
+        if (hu := _by_simple_itk(frame)) is None:
             hu = _rescaled(read_stored(frame), slope, intercept)
         if hu.shape != (frame.header["Rows"], frame.header["Columns"]):
             raise ValueError("pixels that do not match the header")
         return _without_padding(hu, frame, slope, intercept)
-    except (ValueError, TypeError, IndexError, RuntimeError) as error:
+    except (ValueError, TypeError, LookupError, struct.error) as error:
         raise damaged(frame.path) from error
 
 
@@ -65,6 +65,7 @@ def read_stored(frame: Frame) -> np.ndarray:
     try:
         if "PixelBytes" in frame.header and frame.header.get("BitsAllocated") == 16:
             return _uncompressed(frame)
+        _refuse_unless_it_fits(frame)
         if syntax not in (None, uid.DeflatedExplicitVRLittleEndian):
             return pixel_array(frame.path, index=frame.number)
         whole = pydicom.dcmread(frame.path, force=True)
@@ -86,15 +87,42 @@ def _uncompressed(frame: Frame) -> np.ndarray:
             or length < (frame.number + 1) * stored.nbytes
         ):
             raise EOFError
-    # Less than one more row may be padding. Beyond that, the rows are not where the header says.
-    if length >= (header.get("NumberOfFrames") or 1) * stored.nbytes + stored[0].nbytes:
-        raise ValueError("more pixels than the header states")
+        used = (header.get("NumberOfFrames") or 1) * stored.nbytes
+        if length >= used + stored[0].nbytes:  # Unless it is padding, the rows lie elsewhere.
+            file.seek(start + used)
+            if any(file.read(stored[0].nbytes)):
+                raise ValueError("more pixels than the header states")
     if not 0 <= (unused_bits := 16 - header["BitsStored"]) < 16:
         raise ValueError("impossible bits")
     if unused_bits:  # They may hold an overlay, or lack the sign.
         stored <<= unused_bits
         stored >>= unused_bits
     return stored
+
+
+def _by_simple_itk(frame: Frame) -> np.ndarray | None:
+    if not _suits_simple_itk(frame):
+        return None
+    _refuse_unless_it_fits(frame)
+    try:
+        image = sitk.ReadImage(frame.path, imageIO="GDCMImageIO")
+    except RuntimeError:  # It also refuses some tags that Candor has no use for.
+        return None
+    return to_stored_hu(sitk.GetArrayViewFromImage(image)[frame.number])
+
+
+def _refuse_unless_it_fits(frame: Frame) -> None:
+    """GDCM trusts the size that a JPEG stream states, and crashes on a wrong one."""
+    header = frame.header
+    if header.get("TransferSyntaxUID") not in _JPEG_STREAMS or "FragmentsAt" not in header:
+        return
+    with frame.path.open("rb") as file:
+        file.seek(header["FragmentsAt"])
+        stream = get_frame(file, frame.number, number_of_frames=header.get("NumberOfFrames") or 1)
+    stated = _get_jpg_parameters(stream)
+    size = tuple(map(stated.get, ("height", "width", "components")))
+    if size != (header["Rows"], header["Columns"], 1) or not 2 <= stated["precision"] <= 16:
+        raise ValueError("a stream of another size than its header")
 
 
 def _suits_simple_itk(frame: Frame) -> bool:

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import math
 import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import nibabel
 import numpy as np
 import SimpleITK as sitk
+from nibabel.arrayproxy import ArrayProxy
 from nibabel.filebasedimages import ImageFileError
 from nibabel.spatialimages import HeaderDataError
 
 from core.errors import InputError
 from core.imaging.grid import Grid, refuse_unless_plausible
 from core.imaging.stack import refuse_too_many_voxels
+from core.imaging.text_headers import refuse_data_elsewhere, refuse_impossible_geometry
 from core.sharing.mode import server_settings
 
 NIFTI_SUFFIXES = (".nii", ".nii.gz")
@@ -25,13 +29,6 @@ SUFFIXES = (*NIFTI_SUFFIXES, ".nrrd", ".nhdr", ".mha", ".mhd")
 _VOXELS_A_READ = 2**20
 _MM_PER_NIFTI_UNIT = {"meter": 1000.0, "micron": 0.001}
 _SPACING_FIELD = re.compile(rb"^(space directions|spacings|Element(Spacing|Size)) ?[:=]", re.M)
-_DATA_FILE_FIELD = re.compile(rb"data ?file\b[^:=]*[:=]+(.*)", re.I)
-_FIELD_THAT_STOPS_ITK = re.compile(
-    rb"NDims\s*=(?!\s*[1-9]\s)"
-    rb"|(Matrix|Rotation|Orientation|directions) ?[:=].*(\bnan\b|\binf(inity)?\b|\de\+?\d\d)",
-    re.I,
-)
-"""It crashes on the first kind, and never returns from the second."""
 _MOST_HEADER_BYTES = 2**18
 _READ_FAILURES = (
     RuntimeError, OSError, EOFError, ValueError, zlib.error, ImageFileError, HeaderDataError,
@@ -103,7 +100,7 @@ def write_volume_file(voxels: np.ndarray, grid: Grid, path: Path) -> None:
 
 def _read_nifti(path: Path) -> VolumeFile:
     # Not SimpleITK, which cannot place a sheared volume and fills a truncated one with zeros.
-    image = nibabel.load(path, mmap=False, keep_file_open=True)
+    image = nibabel.load(path, mmap=False)
     if not isinstance(image, nibabel.Nifti1Image):
         raise ValueError("not a NIfTI volume")
     refuse_too_many_voxels(image.shape)
@@ -116,7 +113,16 @@ def _read_nifti(path: Path) -> VolumeFile:
     size = (*image.shape, 1, 1)[:3]
     if min(image.shape, default=0) < 1:
         raise ValueError("no voxels")
-    voxels = image.dataobj.reshape((*size, -1))  # type: ignore[attr-defined]
+    stored: Any = image.dataobj
+    layout = (
+        (*size, math.prod(image.shape[3:])),
+        stored.dtype,
+        stored.offset,
+        stored.slope,
+        stored.inter,
+    )
+    # Kept open, or each slab would inflate a compressed file from its start.
+    voxels = ArrayProxy(path, layout, mmap=False, keep_file_open=True)
     if voxels.dtype.kind not in "iuf":
         raise InputError(f"{path.name} holds colour or complex values. Use the original CT.")
     grid = Grid(size, affine[:3, 3], affine[:3, :3])
@@ -126,12 +132,12 @@ def _read_nifti(path: Path) -> VolumeFile:
 def _read_itk(path: Path) -> VolumeFile:
     with path.open("rb") as file:
         opening = file.read(_MOST_HEADER_BYTES)
-    if _FIELD_THAT_STOPS_ITK.search(opening.partition(b"ElementDataFile")[0].partition(b"\n\n")[0]):
-        raise ValueError("impossible geometry")
+    is_nrrd = path.suffix.lower()[1] == "n"
+    refuse_impossible_geometry(opening)
     if server_settings():
-        _refuse_data_elsewhere(path, opening)
+        refuse_data_elsewhere(path, opening, is_nrrd=is_nrrd)
     reader = sitk.ImageFileReader()
-    reader.SetImageIO("NrrdImageIO" if path.suffix.lower()[1] == "n" else "MetaImageIO")
+    reader.SetImageIO("NrrdImageIO" if is_nrrd else "MetaImageIO")
     reader.SetFileName(str(path))
     reader.ReadImageInformation()
     refuse_too_many_voxels((*reader.GetSize(), reader.GetNumberOfComponents()))
@@ -149,20 +155,6 @@ def _read_itk(path: Path) -> VolumeFile:
     header = {key: image.GetMetaData(key) for key in image.GetMetaDataKeys() if key.isascii()}
     grid = Grid(size, np.array(image.GetOrigin()), steps_mm)
     return VolumeFile(path, grid, image.GetNumberOfComponentsPerPixel(), read, header)
-
-
-def _refuse_data_elsewhere(path: Path, opening: bytes) -> None:
-    """A header may name any file as its voxels, which would show a user the server's files."""
-    names = [name.strip() for name in _DATA_FILE_FIELD.findall(opening)]
-    is_whole = names or (opening.startswith(b"NRRD") and re.search(rb"\n\r?\n", opening))
-    own = (file for file in path.parent.iterdir() if not file.is_symlink())
-    beside = {file.name.encode() for file in own} if names != [b"LOCAL"] and names else set()
-    are_beside = all(
-        name.upper() == b"LOCAL" or (name in beside and not re.search(rb"^LIST|%", name))
-        for name in names
-    )
-    if not is_whole or not are_beside:
-        raise InputError(f"{path.name} keeps its voxels in a file that is not beside it.")
 
 
 def _unknown_spacing(path: Path) -> InputError:

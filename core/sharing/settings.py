@@ -56,7 +56,7 @@ class ServerSettings(_Section):
     def _are_absolute(cls, folders: list[Path]) -> list[Path]:
         if not all(folder.is_absolute() for folder in folders):
             raise ValueError("give each folder's whole path")
-        return [folder.resolve() for folder in folders]
+        return list(dict.fromkeys([*folders, *(folder.resolve() for folder in folders)]))
 
     @property
     def host(self) -> str:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import json
-from typing import Any
 from urllib.parse import urlsplit
 
 from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from streamlit.web.server.starlette.starlette_server_config import USER_COOKIE_NAME
 from streamlit.web.server.starlette.starlette_websocket import _get_signed_cookie_with_chunks
 
@@ -25,10 +24,27 @@ _BEFORE_SIGN_IN = {
 
 def gate(app: ASGIApp) -> ASGIApp:
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = None if scope["type"] == "lifespan" else refusal_of(HTTPConnection(scope))
-        await (refusal or app)(scope, receive, send)
+        if scope["type"] == "lifespan":
+            return await app(scope, receive, send)
+        request = HTTPConnection(scope)
+        if refusal := refusal_of(request):
+            return await refusal(scope, receive, send)
+        is_a_users_stream = scope["type"] == "websocket" and _is_allowed(request)
+        return await app(
+            scope, _while_allowed(request, receive) if is_a_users_stream else receive, send
+        )
 
     return guarded
+
+
+def _while_allowed(request: HTTPConnection, receive: Receive) -> Receive:
+    """A callback or a fragment runs without the page's own check, so the stream itself ends."""
+
+    async def checked() -> Message:
+        message = await receive()
+        return message if _is_allowed(request) else {"type": "websocket.disconnect", "code": 1008}
+
+    return checked
 
 
 def refusal_of(request: HTTPConnection) -> Response | None:
@@ -47,16 +63,22 @@ def refusal_of(request: HTTPConnection) -> Response | None:
     path = request.scope["path"]
     if not shared or path in _BEFORE_SIGN_IN or path.startswith("/static/"):
         return None
-    if shared.allowed_name(_identity(request, shared.url)):
+    if _is_allowed(request):
         return None
     is_a_screen = request.scope.get("method") == "GET" and path.count("/") == 1
     return RedirectResponse("/") if is_a_screen else PlainTextResponse("Sign in first.", 401)
 
 
-def _identity(request: HTTPConnection, origin: str) -> dict[str, Any]:
-    """From the cookie that `st.login` signed. Streamlit reads it only for its own stream."""
+def _is_allowed(request: HTTPConnection) -> bool:
+    """By the cookie that `st.login` signed. Streamlit reads it only for its own stream."""
+    try:
+        shared = server_settings()
+    except InputError:
+        return False
+    if not shared:
+        return False
     identity = json.loads(_get_signed_cookie_with_chunks(request.cookies, USER_COOKIE_NAME) or "{}")
-    return identity if identity.get("origin") == origin else {}
+    return identity.get("origin") == shared.url and bool(shared.allowed_name(identity))
 
 
 def _host_of(url: str) -> str | None:

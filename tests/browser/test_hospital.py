@@ -95,7 +95,10 @@ def test_a_shared_server_lets_in_its_users_alone_and_guards_their_edits(
     settings.write_text(settings.read_text().replace("Reader@", "another@"))
     assert first.request.get(voxels).status == 401
     press(first, "New lesion")
+    first.wait_for_timeout(500)
+    first.reload()
     expect(main_text(first)).to_contain_text("not on this server's list")
+    assert len(scans.open_scan(1).lesions) == 1
 
 
 def test_from_the_pacs_to_a_prediction_and_back(page, address, orthanc, home):

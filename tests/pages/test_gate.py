@@ -116,9 +116,15 @@ def test_paths_links_tables_and_headers_reach_only_the_named_folders(settings, t
     for suffix in (".mhd", ".nhdr"):
         header = phantom.write(phantom.image(phantom.lung_hu), imports / suffix[1:] / f"ct{suffix}")
         assert read_scan_file(header).hu.max() > 0
+        header.write_text(header.read_text().replace("ct.raw", "./ct.raw"))
+        assert read_scan_file(header).hu.max() > 0
         header.with_suffix(".raw").replace(private / "ct.raw")
-        header.write_text(header.read_text().replace("ct.raw", str(private / "ct.raw")))
+        header.write_text(header.read_text().replace("./ct.raw", str(private / "ct.raw")))
         with pytest.raises(InputError, match="not beside it"):
+            read_scan_file(header)
+        first, rest = header.read_text().split("\n", 1)
+        header.write_text(f"{first}\n# data file: LOCAL\n" + "# a long header\n" * 20_000 + rest)
+        with pytest.raises(InputError, match=r"not beside it|damaged"):
             read_scan_file(header)
     for suffix in (".mha", ".nrrd"):
         assert read_scan_file(phantom.write(phantom.image(phantom.lung_hu), imports / f"a{suffix}"))

@@ -7,7 +7,7 @@ import pytest
 from core.calibration.flags import Limits
 from core.errors import InputError
 from core.methods import recipe_for
-from workflows import housekeeping, runs
+from workflows import cohorts, housekeeping, runs
 from workflows.demo import add_synthetic_cohort
 from workflows.stored_models import get_model, model_names, set_limits
 from workflows.worklist import held_out_cases
@@ -80,3 +80,20 @@ def test_impossible_runs_are_refused_before_they_start():
     with pytest.raises(InputError, match="ships with Candor"):
         runs.start_run(cohort, "lung-nodule", "baseline", recipe_for("baseline", folds=2), Limits())
     assert runs.list_runs() == []
+
+
+def test_a_large_cohort_is_mapped_and_deleting_a_patient_ends_its_runs(monkeypatch, tmp_path):
+    cohort = cohorts.get_cohort(add_synthetic_cohort(patients=20, seed=1))
+    case_ids = [case.id for case in cohort.cases]
+    monkeypatch.setattr(cohorts, "MOST_HELD_BYTES", 10_000)
+    mapped = cohorts.case_arrays(case_ids, spill_into=tmp_path).views
+    assert isinstance(mapped, np.memmap)
+    np.testing.assert_array_equal(mapped, cohorts.case_arrays(case_ids).views)
+
+    recipe = recipe_for("baseline", epochs=1000, folds=2)
+    run_id = runs.start_run(cohort.name, "a", "baseline", recipe, Limits())
+    until(lambda: epochs_done(run_id))
+    housekeeping.remove("patient", cohort.cases[0].patient)
+    until(lambda: not worker_of(run_id))
+    assert "has been deleted" in runs.run_status(run_id).summary
+    assert model_names() == ["lung-nodule"]

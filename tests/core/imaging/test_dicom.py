@@ -265,3 +265,24 @@ def test_step_and_shoot_acquisitions_stay_one_volume(tmp_path):
 def test_a_long_stretch_of_lost_slices_is_no_change_of_spacing(tmp_path):
     volume, _ = load(slices(depths_mm=[*range(-14, 0, 2), 6, 14, *range(22, 34, 2)]), tmp_path)
     assert volume.source.gaps == [6, 7, 8]
+
+
+def test_a_stream_of_the_wrong_width_is_refused_before_its_decoder_crashes(tmp_path):
+    path = next(compress(save(slices(depths_mm=[0]), tmp_path), "JPEGLSLossless").iterdir())
+    content = bytearray(path.read_bytes())
+    content[content.index(b"\xff\xd8\xff\xf7") + 10] = 0
+    path.write_bytes(content)
+    with pytest.raises(InputError, match="damaged"):
+        discover(tmp_path).choose()
+
+
+def test_harmless_oddities_are_read(tmp_path):
+    truth = load(slices(), tmp_path / "clean")[0].hu
+    folder = compress(save(slices(), tmp_path / "compressed"), "JPEGLSLossless")
+    for path in folder.iterdir():
+        (one := pydicom.dcmread(path)).SpacingBetweenSlices = 0
+        one.save_as(path)
+    np.testing.assert_array_equal(discover(folder).choose().load().hu, truth)
+    for one in (padded := slices()):
+        one.PixelData += bytes(512)
+    np.testing.assert_array_equal(load(padded, tmp_path / "padded")[0].hu, truth)

@@ -78,3 +78,21 @@ def test_a_zip_stays_in_its_folder_and_within_its_limit(tmp_path, monkeypatch):
     monkeypatch.setattr(sources, "MAX_UNPACKED_BYTES", 99)
     with pytest.raises(InputError, match="there is room for"):
         sources.unzip(tmp_path / "a.zip", tmp_path / "again")
+
+
+def test_a_compressed_nifti_is_inflated_once(tmp_path, monkeypatch):
+    path, opened = write(image(ramp_hu), tmp_path / "a.nii.gz"), []
+    monkeypatch.setattr("core.imaging.volume_files._VOXELS_A_READ", 1)
+    opener = nibabel.openers.Opener.__init__
+    monkeypatch.setattr(
+        nibabel.openers.Opener, "__init__", lambda *a, **k: opened.append(opener(*a, **k))
+    )
+    assert read_scan_file(path).grid.size[2] == 17 > 2 * len(opened)
+
+
+def test_exponents_and_free_text_in_a_header_are_read(tmp_path):
+    path = write(image(ramp_hu), tmp_path / "a.nrrd")
+    truth, text = read_scan_file(path), path.read_bytes()
+    assert b"(0,0,2)" in text
+    path.write_bytes(text.replace(b"(0,0,2)", b"(0,0,2.000000e+00)\nOrientation:=inf to sup"))
+    np.testing.assert_array_equal(read_scan_file(path).hu, truth.hu)

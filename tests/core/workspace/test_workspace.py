@@ -13,9 +13,11 @@ from core.errors import InputError
 from core.workspace.files import written_atomically
 from core.workspace.home import FORMAT_VERSION, Workspace, open_workspace
 from core.workspace.schema import Record
-from workflows import housekeeping, scans
+from pages.components import routes
+from workflows import housekeeping, scans, worklist
 from workflows.cohorts import cohort_names, get_cohort
 from workflows.demo import add_synthetic_cohort
+from workflows.stored_models import get_model
 
 
 def all_bytes(home):
@@ -88,3 +90,14 @@ def test_a_sweep_takes_what_a_crash_left_and_spares_an_import_in_hand(home):
     open_workspace().sweep()
     assert b"pixels" not in all_bytes(home)
     assert in_hand.folder.exists()
+
+
+def test_a_deleted_patient_is_forgotten_by_caches_and_download_links():
+    scan = scans.open_scan(scans.add_sample_scan())
+    named = get_model("lung-nodule")
+    assert worklist.pictures_of(worklist.scan_lesions(named))
+    token = routes.offer("report", lambda first, count: b"pixels", "report.html").rpartition("/")[2]
+    housekeeping.remove("patient", scan.patient)
+    caches = scans._measured, worklist._lesion_answer, worklist._lesion_picture
+    assert [cache.cache_info().currsize for cache in caches] == [0, 0, 0]
+    assert token not in [grant.token for grant in routes._grants.values()]
