@@ -25,4 +25,5 @@ class EpochReport:
     confidence_right: float | None
     confidence_wrong: float | None
     hint_price: float | None
+    has_stalled: bool = False
     shrunk_batch: int | None = None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from core.recipe import Recipe
 
@@ -78,7 +79,7 @@ class CifarBody(Body):
         def block(inputs: int, outputs: int) -> list[nn.Module]:
             convolution = nn.Conv2d(inputs, outputs, 3, padding=1, bias=False)
             # Pooling before a rising activation gives the same values for a quarter of its work.
-            return [convolution, nn.BatchNorm2d(outputs), nn.MaxPool2d(2), _activation(dropout)]
+            return [convolution, nn.BatchNorm2d(outputs), _Pool(), _activation(dropout)]
 
         def dense(inputs: int) -> list[nn.Module]:
             linear = nn.Linear(inputs, self.width, bias=False)
@@ -96,6 +97,15 @@ class CifarBody(Body):
 
     def scaled(self, pixels: Tensor) -> Tensor:
         return pixels / 64 - 2
+
+
+class _Pool(nn.Module):
+    def forward(self, values: Tensor) -> Tensor:
+        if torch.is_grad_enabled():
+            return functional.max_pool2d(values, 2)
+        # The same, without noting where each maximum was.
+        values = torch.maximum(values[:, :, ::2], values[:, :, 1::2])
+        return torch.maximum(values[..., ::2], values[..., 1::2])
 
 
 class HistoryBody(Body):

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import os
 import shutil
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 import torch
 
-HALF_THE_CORES = min(max(1, (os.cpu_count() or 1) // 2), torch.get_num_threads())
-"""Torch's threads wait for each other by spinning, so with every core taken and a browser
-busy, training ran over 20 times slower."""
-CPU_THREADS = min(HALF_THE_CORES, 4)
-"""The small networks gain little from more."""
+from core.cores import lone_threads, usable_cores
+
+TORCH_THREADS = torch.get_num_threads()
+"""The physical cores, or OMP_NUM_THREADS."""
 
 
 @dataclass(frozen=True)
@@ -26,9 +24,9 @@ class Device:
     """For one fold's views. More than this are streamed."""
 
     def cases_at_once(self, pixels_a_case: int) -> int:
-        """To score. A processor is quickest on what fits its cache."""
+        """To score. A processor is quickest on what fits its cache, if that is not too few."""
         pixels = {"cpu": 2**18, "mps": 2**22, "cuda": min(2**24, self.room_bytes // 256)}
-        return max(1, pixels[self.kind] // pixels_a_case)
+        return max(8, pixels[self.kind] // pixels_a_case)
 
     def autocast(self) -> AbstractContextManager[object]:
         # The cast cache would go stale inside a captured CUDA graph.
@@ -38,9 +36,8 @@ class Device:
         return f"{self.name}, {'bf16' if self.bf16 else 'float32'}. {self.why_not_gpu}".strip()
 
 
-def best_device(*, is_large: bool = False) -> Device:
-    """CUDA, else Apple's MPS, else the CPU, with more of its cores if the network `is_large`."""
-    threads = HALF_THE_CORES if is_large else CPU_THREADS
+def best_device(threads: int | None = None) -> Device:
+    """CUDA, else Apple's MPS, else the CPU with so many threads."""
     if torch.cuda.is_available():
         try:
             torch.ones(1, device="cuda").add(1).item()
@@ -67,11 +64,11 @@ def best_device(*, is_large: bool = False) -> Device:
     )
 
 
-def cpu(threads: int = CPU_THREADS, why_not_gpu: str = "") -> Device:
-    torch.set_num_threads(threads)
+def cpu(threads: int | None = None, why_not_gpu: str = "") -> Device:
+    torch.set_num_threads(threads := min(threads or lone_threads(), TORCH_THREADS))
     features = torch.cpu.get_capabilities()
     has_bf16 = bool(features.get("avx512_bf16") or features.get("amx_bf16"))
-    return Device("cpu", f"CPU, {threads} of {os.cpu_count()} cores", has_bf16, why_not_gpu)
+    return Device("cpu", f"CPU, {threads} of {usable_cores()} cores", has_bf16, why_not_gpu)
 
 
 def is_out_of_memory(error: RuntimeError) -> bool:

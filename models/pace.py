@@ -9,6 +9,7 @@ import numpy as np
 
 from core.cohorts.cases import Cases
 from core.cohorts.splits import Split
+from core.cores import LEAST_WORK, share_of_cores
 from core.recipe import Recipe
 from models.devices import best_device
 from models.trainer import Fold, Trainer
@@ -22,9 +23,11 @@ def seconds_a_case(recipe: Recipe, like: Cases, class_count: int) -> float:
     split = Split(is_training, np.zeros_like(is_training), ~is_training)
     fold = Fold(0, like[rows % len(like)], rows % class_count, rows, split, class_count)
     short = replace(recipe, epochs=4, cooldown_epochs=0, schedule="step", batch_size=count // 2)
-    trainer, seconds = Trainer(fold, short, best_device(is_large=recipe.is_resnet)), []
+    share = share_of_cores(recipe, LEAST_WORK)
+    trainer, seconds = Trainer(fold, short, device := best_device(share.threads)), []
     for _ in range(short.epochs):
         started = time.perf_counter()
         trainer.train_epoch().item()  # Waits for the device.
         seconds.append(time.perf_counter() - started)
-    return float(np.mean(seconds[1::2])) / count  # The first epoch of each stage warms up.
+    at_once = share.processes if device.kind == "cpu" else 1
+    return float(np.mean(seconds[1::2])) / count / at_once  # Each stage's first epoch warms up.

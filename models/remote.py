@@ -19,7 +19,7 @@ from safetensors.torch import load, save
 from core.progress import EpochReport
 from core.recipe import Recipe
 from models.checkpointing import SavingClock, packed
-from models.devices import best_device
+from models.devices import TORCH_THREADS, best_device
 from models.networks import Tensors
 from models.trainer import train_fold
 
@@ -61,7 +61,7 @@ def train(number: int, recipe: Recipe, channel: str) -> bytes:
 
     with _one_at_a_time, closing(reports):
         refuse_if_cancelled()
-        device, reply = best_device(is_large=recipe.is_resnet), f"{channel}-{uuid.uuid4().hex}"
+        device, reply = best_device(TORCH_THREADS), f"{channel}-{uuid.uuid4().hex}"
         with closing(Queue(reply, client, maxsize=PARTS_IN_FLIGHT)) as replies:
             reports.put({"network": number, "device": asdict(device), "reply": reply})
             fold, saved = pickle.loads(b"".join(parts_from(replies)))  # As Dask passes arguments.

@@ -227,6 +227,7 @@ class Trainer:
             training_loss=float(training_loss),
             hint_price=float(self.hint_price.value) if learned else None,
             **self.monitor.curves(self.epochs_done, has_learned_confidence=learned),
+            has_stalled=has_stalled(self.monitor.validation_mcc),
             shrunk_batch=len(self.batch) if self._in_use != self.recipe else None,
             seconds=time.perf_counter() - started,
         )

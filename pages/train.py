@@ -121,7 +121,7 @@ def _summary(status: RunStatus) -> None:
 
 def _curves(status: RunStatus) -> None:
     recipe, chosen = status.recipe, st.session_state.get(f"fold_{status.id}")
-    fold = len(status.epochs) - 1 if chosen is None or status.is_active else chosen
+    fold = status.network_in_view if chosen is None or status.is_active else chosen
     figures = learning_curves(status.epochs, fold, recipe)
     for number, column in enumerate(st.columns(len(figures))):
         with column:

@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from playwright.sync_api import Locator, Page, expect, sync_playwright
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 
 ROOT = Path(__file__).parents[1]
 CANDOR = (sys.executable, str(ROOT / "launcher.py"))
@@ -92,10 +93,18 @@ def press(page: Page, name: str) -> None:
 
 def pick(page: Page, label: str, option: str) -> None:
     box = page.get_by_role("combobox", name=label).locator("visible=true").first
-    box.hover()  # Scrolling to it later would close its list.
-    page.wait_for_timeout(300)
-    box.fill(option)
-    page.get_by_role("option", name=option).first.click()
+    choice = page.get_by_role("option", name=option).first
+    for attempts_left in range(9, -1, -1):  # A rerun or a scroll closes its list.
+        settle(page)
+        box.click()
+        box.fill(option)
+        try:
+            choice.click(timeout=3000)
+            break
+        except PlaywrightTimeout:
+            if not attempts_left:
+                raise
+            box.press("Escape")
     settle(page)
 
 

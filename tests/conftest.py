@@ -11,6 +11,7 @@ DATA = Path(__file__).parents[2] / "shared" / "data"
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     monkeypatch.setenv("CANDOR_HOME", str(tmp_path / "workspace"))
+    monkeypatch.setenv("CANDOR_CORES", "1")  # The tests already fill the cores.
     return tmp_path / "workspace"
 
 

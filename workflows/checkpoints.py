@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import asdict, replace
 
 import numpy as np
+from filelock import FileLock
 from safetensors.torch import load, save
 from sqlalchemy import delete
 from sqlalchemy.orm import Session
@@ -22,10 +23,6 @@ from models.networks import Tensors
 from models.trainer import Fold, TrainedFold, train_fold
 
 
-class Stopped(Exception):
-    """The user stopped or deleted the run."""
-
-
 def begin(workspace: Workspace, run_id: int, device: str) -> None:
     with workspace.writing() as session:
         run = active_run(session, run_id)
@@ -34,7 +31,7 @@ def begin(workspace: Workspace, run_id: int, device: str) -> None:
 
 def active_run(session: Session, run_id: int) -> Run:
     if not (run := session.get(Run, run_id)) or run.state not in jobs.ACTIVE:
-        raise Stopped
+        raise jobs.Stopped
     return run
 
 
@@ -44,6 +41,7 @@ class Recorder:
     def __init__(self, workspace: Workspace, run: Run, fold: Fold) -> None:
         self.workspace, self.run, self.fold = workspace, run, fold
         self.path = workspace.run_folder(run.id) / f"fold-{fold.number}.safetensors"
+        self.lock = FileLock(self.path.with_suffix(".lock"))
         self._clock = SavingClock()
 
     def saved(self) -> bytes:
@@ -52,8 +50,15 @@ class Recorder:
     def result(self) -> TrainedFold | None:
         return unpacked(load(saved)) if (saved := self.saved()) else None
 
-    def train_here(self, device: Device) -> TrainedFold:
-        checkpoint = load(saved) if (saved := self.saved()) else None
+    def trained(self, device: Device) -> TrainedFold:
+        """Call with its `lock`."""
+        checkpoint = load(saved) if (saved := self.saved()) else {}
+        if result := unpacked(checkpoint):
+            return result
+        with self.workspace.reading() as session:
+            active_run(session, self.run.id)
+        for partial in self.path.parent.glob(f".*-{self.path.name}"):  # Killed as it saved.
+            partial.unlink()
         recipe = Recipe(**self.run.recipe)
         return self.finish(train_fold(self.fold, recipe, device, self._after_epoch, checkpoint))
 
@@ -69,7 +74,7 @@ class Recorder:
         percents[self.fold.split.training] = 0 if weights is None else np.rint(weights * 100)
         with self.workspace.writing() as session:
             if not (run := session.get(Run, self.run.id)):
-                raise Stopped
+                raise jobs.Stopped
             if is_active := run.state in jobs.ACTIVE:
                 run.state, run.launches = jobs.RUNNING, 0
             # A killed run repeats the epochs since its checkpoint.
@@ -86,4 +91,4 @@ class Recorder:
             if is_due or not is_active:
                 write_atomically(self.path, save(checkpoint()))
         if not is_active:
-            raise Stopped
+            raise jobs.Stopped

@@ -24,11 +24,12 @@ from core.progress import EpochReport
 from core.recipe import Recipe
 from core.workspace.files import write_atomically
 from core.workspace.home import Workspace
+from core.workspace.jobs import Stopped
 from core.workspace.schema import Run
 from models import remote
 from models.checkpointing import unpacked
 from models.devices import Device
-from workflows.checkpoints import Recorder, Stopped, active_run, begin
+from workflows.checkpoints import Recorder, active_run, begin
 
 CONNECT_TIMEOUT_S = 10
 POLL_S = 0.25

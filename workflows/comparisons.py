@@ -70,7 +70,7 @@ class ComparisonStatus:
         waiting = sum(
             r.network_count * r.epochs for (_, r), state in states if state == jobs.QUEUED
         )
-        seconds = run.seconds_left * (1 + waiting / run.epochs_left)
+        seconds = run.seconds_left * (1 + waiting / max(run.epochs_left, 1))
         about = "At most" if run.recipe.schedule == "plateau" else "About"
         return f"{place} {about} {duration(seconds)} left in all."
 

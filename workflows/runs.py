@@ -57,18 +57,27 @@ class RunStatus:
         """At most: a plateau ends a network's training early."""
         if self.state == jobs.DONE:
             return 0
-        in_hand = sum(self.recipe.epochs - len(reports) for reports in self._in_training)
+        in_hand = sum(self.recipe.epochs - len(self.epochs[n]) for n in self.in_training)
         return in_hand + (self.recipe.network_count - len(self.epochs)) * self.recipe.epochs
 
     @property
     def seconds_left(self) -> float | None:
         seconds = [report.seconds for fold in self.epochs for report in fold]
-        at_once = sum(len(reports) < self.recipe.epochs for reports in self._in_training) or 1
+        at_once = len(self.in_training) or 1
         return self.epochs_left * float(np.median(seconds[-20:])) / at_once if seconds else None
 
     @property
-    def _in_training(self) -> list[list[EpochReport]]:
-        return self.epochs if self.cluster else self.epochs[-1:]
+    def in_training(self) -> list[int]:
+        """The networks that have begun and not ended."""
+        return [
+            number
+            for number, reports in enumerate(self.epochs)
+            if len(reports) < self.recipe.epochs and not reports[-1].has_stalled
+        ]
+
+    @property
+    def network_in_view(self) -> int:
+        return next(iter(self.in_training if self.is_active else ()), len(self.epochs) - 1)
 
     @property
     def memory_note(self) -> str:
@@ -95,10 +104,10 @@ class RunStatus:
             return words.get(self.state, f"Failed. {self.message}")
         if (left := self.seconds_left) is None:
             return "Getting ready."
-        recipe = self.recipe
+        recipe, shown = self.recipe, self.network_in_view
         return (
-            f"{self.network_noun} {len(self.epochs)} of {recipe.network_count}, epoch "
-            f"{len(self.epochs[-1])} of {recipe.epochs}; "
+            f"{self.network_noun} {shown + 1} of {recipe.network_count}, epoch "
+            f"{len(self.epochs[shown])} of {recipe.epochs}; "
             f"{'at most' if recipe.schedule == 'plateau' else 'about'} {duration(left)} left."
         )
 
@@ -208,7 +217,7 @@ def run_status(run_id: int) -> RunStatus:
             state=run.state,
             message=run.message,
             device=run.device,
-            # On a cluster, a later network may report before an earlier one.
+            # A later network may report before an earlier one.
             epochs=[epochs[fold] for fold in takewhile(epochs.__contains__, count())],
             model=session.scalar(select(StoredModel.name).filter_by(run_id=run_id)),
             cluster=run.cluster,

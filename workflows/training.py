@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import secrets
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
+from filelock import Timeout
 from safetensors.torch import load_file
 from sqlalchemy import select
 
@@ -16,6 +18,7 @@ from core.cohorts.cases import PREPROCESSING_VERSION, Cases
 from core.cohorts.published import TEST, VALID, leak_of
 from core.cohorts.size_only import size_only_probabilities
 from core.cohorts.splits import Split, assign_folds, published_parts, split_of
+from core.cores import Share, share_of_cores
 from core.errors import InputError
 from core.recipe import Recipe
 from core.sharing.mode import server_settings
@@ -24,43 +27,30 @@ from core.workspace import jobs
 from core.workspace.files import write_atomically
 from core.workspace.home import Workspace
 from core.workspace.schema import Epoch, Run, StoredModel
-from models.devices import best_device
+from models.devices import Device, best_device
 from models.networks import Tensors
 from models.scoring import ensemble_scores
 from models.trainer import Fold, TrainedFold
 from workflows.audits import cohort_findings
 from workflows.checkpoints import Recorder, active_run, begin
-from workflows.cohorts import case_arrays, cohort_version
+from workflows.cohorts import CohortInfo, case_arrays, cohort_version
 from workflows.imagenet import WEIGHTS
 from workflows.stored_models import write_model_file
 
 
-def train_run(workspace: Workspace, run_id: int) -> None:
-    with workspace.reading() as session:
-        run = active_run(session, run_id)
-        case_ids, stored_folds, recipe = run.case_ids, run.folds, Recipe(**run.recipe)
-    cases = case_arrays(case_ids, spill_into=workspace.run_folder(run_id))
-    cohort = cohort_version(run.version_id)
-    labels = np.array([case.label for case in cohort.cases])
-    patients = np.unique([case.group for case in cohort.cases], return_inverse=True)[1]
-    sizes_mm = cases.long_axis_mm if cohort.task != "image" else None
-    if stored_folds:
-        folds = np.array(stored_folds)
-    elif recipe.split == "published":
-        folds = published_parts(np.array([case.part for case in cohort.cases]), labels, patients)
-    else:
-        folds = assign_folds(labels, patients, sizes_mm, folds=recipe.folds, seed=recipe.seed)
-    with workspace.writing() as session:
-        run = active_run(session, run_id)
-        run.folds = folds.tolist()
+def help_with_run(workspace: Workspace, run_id: int) -> None:
+    """Train whichever of its networks no other process has begun. A GPU needs no help."""
+    run, _, _, recorders = _prepared(workspace, run_id)
+    if (device := best_device(_share(run).threads)).kind == "cpu":
+        _train_the_free(recorders, device)
 
-    fold_count, class_count = recipe.network_count // recipe.members, len(cohort.meaning.classes)
-    splits = [split_of(fold, folds, labels, patients, recipe) for fold in range(fold_count)]
-    first = Fold(0, cases, labels, patients, splits[0], class_count, _imagenet(recipe))
-    recorders = [
-        Recorder(workspace, run, replace(first, number=n, split=splits[n // recipe.members]))
-        for n in range(recipe.network_count)
-    ]
+
+def train_run(workspace: Workspace, run_id: int) -> None:
+    run, cohort, folds, recorders = _prepared(workspace, run_id)
+    recipe, first, case_ids = Recipe(**run.recipe), recorders[0].fold, run.case_ids
+    labels, patients = first.labels, first.patients
+    splits = [recorder.fold.split for recorder in recorders[:: recipe.members]]
+    sizes_mm = first.cases.long_axis_mm if cohort.task != "image" else None
     trained, device = _trained(workspace, run, recorders)
     salt = secrets.token_hex(16)
     scored = _scored(trained, splits, first, folds, sizes_mm, salt)
@@ -113,14 +103,65 @@ def train_run(workspace: Workspace, run_id: int) -> None:
     )
 
 
+def _prepared(
+    workspace: Workspace, run_id: int
+) -> tuple[Run, CohortInfo, np.ndarray, list[Recorder]]:
+    """With each case's fold, and a recorder for each network."""
+    with workspace.reading() as session:
+        run = active_run(session, run_id)
+        case_ids, stored_folds, recipe = run.case_ids, run.folds, Recipe(**run.recipe)
+    cases = case_arrays(case_ids, spill_into=workspace.run_folder(run_id))
+    cohort = cohort_version(run.version_id)
+    labels = np.array([case.label for case in cohort.cases])
+    patients = np.unique([case.group for case in cohort.cases], return_inverse=True)[1]
+    if stored_folds:
+        folds = np.array(stored_folds)
+    elif recipe.split == "published":
+        folds = published_parts(np.array([case.part for case in cohort.cases]), labels, patients)
+    else:
+        sizes_mm = cases.long_axis_mm if cohort.task != "image" else None
+        folds = assign_folds(labels, patients, sizes_mm, folds=recipe.folds, seed=recipe.seed)
+    with workspace.writing() as session:
+        active_run(session, run_id).folds = folds.tolist()
+
+    fold_count, class_count = recipe.network_count // recipe.members, len(cohort.meaning.classes)
+    splits = [split_of(fold, folds, labels, patients, recipe) for fold in range(fold_count)]
+    first = Fold(0, cases, labels, patients, splits[0], class_count, _imagenet(recipe))
+    recorders = [
+        Recorder(workspace, run, replace(first, number=n, split=splits[n // recipe.members]))
+        for n in range(recipe.network_count)
+    ]
+    return run, cohort, folds, recorders
+
+
+def _share(run: Run) -> Share:
+    return share_of_cores(Recipe(**run.recipe), len(run.case_ids))
+
+
+def _train_the_free(recorders: list[Recorder], device: Device) -> None:
+    for recorder in recorders:
+        with suppress(Timeout), recorder.lock.acquire(timeout=0):
+            recorder.trained(device)
+
+
 def _trained(
     workspace: Workspace, run: Run, recorders: list[Recorder]
 ) -> tuple[list[TrainedFold], str]:
     """Every network, and the name of what they were trained on."""
     if not run.cluster:
-        device = best_device(is_large=Recipe(**run.recipe).is_resnet)
-        begin(workspace, run.id, str(device))
-        return [own.result() or own.train_here(device) for own in recorders], device.name
+        device = best_device((share := _share(run)).threads)
+        is_helped = device.kind == "cpu" and share.processes > 1
+        begin(
+            workspace,
+            run.id,
+            f"{device} {f'{share.processes} networks at once.' * is_helped}".strip(),
+        )
+        _train_the_free(recorders, device)
+        trained = []
+        for recorder in recorders:
+            with recorder.lock:  # If its helper has died, it is continued here.
+                trained.append(recorder.trained(device))
+        return trained, device.name
     if (shared := server_settings()) and run.cluster != shared.cluster:
         raise InputError("This server no longer uses the run's cluster. Start the run again.")
     from workflows.cluster import train_on_cluster  # Dask is optional.

@@ -1,4 +1,7 @@
-"""The process of one run: `python -m workflows.worker RUN_ID`. It waits its turn, then trains."""
+"""The process of one run: `python -m workflows.worker RUN_ID`. It waits its turn, then trains.
+
+With `help` before the id, it is one of the further processes that train the run's other networks.
+"""
 
 from __future__ import annotations
 
@@ -7,8 +10,11 @@ import time
 from contextlib import nullcontext, suppress
 
 from filelock import FileLock, Timeout
+from sqlalchemy.orm import undefer
 
+from core.cores import share_of_cores
 from core.errors import InputError
+from core.recipe import Recipe
 from core.workspace import jobs
 from core.workspace.home import Workspace, open_workspace
 from core.workspace.schema import Run
@@ -17,17 +23,17 @@ from core.workspace.schema import Run
 def work(workspace: Workspace, run_id: int) -> None:
     if not (run := _wait_for_turn(workspace, run_id)):
         return
-    for partial in workspace.run_folder(run_id).glob(".*"):  # Of a process killed as it saved.
-        partial.unlink()
     jobs.revive(workspace)  # The run behind this one.
-    from workflows.checkpoints import Stopped  # Torch is loaded only when it is needed.
-    from workflows.training import train_run
-
     try:
         # A stopped run may still be winding down.
         with nullcontext() if run.cluster else FileLock(workspace.home / "training.lock"):
+            share = share_of_cores(Recipe(**run.recipe), len(run.case_ids))
+            for _ in range(0 if run.cluster else share.processes - 1):
+                jobs.launch(workspace, run_id, "help")
+            from workflows.training import train_run  # Torch is loaded only when it is needed.
+
             train_run(workspace, run_id)
-    except Stopped:
+    except jobs.Stopped:
         pass
     except Exception as error:
         with workspace.writing() as session:
@@ -43,15 +49,27 @@ def work(workspace: Workspace, run_id: int) -> None:
 def _wait_for_turn(workspace: Workspace, run_id: int) -> Run | None:
     while True:
         with workspace.reading() as session:
-            if not (run := session.get(Run, run_id)) or run.state not in jobs.ACTIVE:
-                return None
+            run = session.get(Run, run_id, options=[undefer(Run.case_ids)])
+        if not run or run.state not in jobs.ACTIVE:
+            return None
         if run.cluster or jobs.is_next(workspace, run_id):
             return run
         jobs.revive(workspace)  # The run ahead may have been killed with nobody watching.
         time.sleep(0.5)
 
 
+def help_with(workspace: Workspace, run_id: int) -> None:
+    """Whatever else goes wrong here, the run's own process will meet and report."""
+    from workflows.training import help_with_run
+
+    with suppress(jobs.Stopped):
+        help_with_run(workspace, run_id)
+
+
 if __name__ == "__main__":
-    number = int(sys.argv[1])
-    with suppress(Timeout), FileLock(jobs.lock_path(open_workspace(), number), timeout=2):
-        work(open_workspace(), number)
+    number = int(sys.argv[-1])
+    if sys.argv[1] == "help":
+        help_with(open_workspace(), number)
+    else:
+        with suppress(Timeout), FileLock(jobs.lock_path(open_workspace(), number), timeout=2):
+            work(open_workspace(), number)

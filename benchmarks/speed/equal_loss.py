@@ -20,6 +20,7 @@ from benchmarks.speed import plain_torch
 from benchmarks.speed.timing import DATA, candor, scratch
 from core.cohorts.published import TEST, TRAIN
 from core.cohorts.splits import assign_folds, split_of
+from core.cores import lone_threads
 from core.methods import recipe_for
 from models.devices import best_device
 from models.inputs import inputs_of
@@ -90,7 +91,7 @@ def plain_chest(fold, epochs):
 def candor_seconds(fold, recipe, wanted_loss):
     """Of the shortest whole run, scoring included, that does as well; None if none does."""
     for epochs in EPOCHS_TRIED:
-        device, started = best_device(is_large=recipe.is_resnet), time.perf_counter()
+        device, started = best_device(lone_threads(is_large=recipe.is_resnet)), time.perf_counter()
         scores = train_fold(fold, replace(recipe, epochs=epochs), device).scores
         if log_loss(scores.logits, fold.labels[fold.split.held_out]) <= wanted_loss:
             return time.perf_counter() - started

@@ -1,20 +1,25 @@
-"""Training speed beside plain PyTorch, on the best device. Needs only the fold's libraries."""
+"""Training speed beside plain PyTorch, on the best device. Needs only the fold's libraries.
 
+On a CPU, Candor trains a run's folds in several processes at once, and their rates are added.
+"""
+
+import multiprocessing
+import statistics
 from dataclasses import replace
 
 import numpy as np
 import torch
 
 from benchmarks.speed import plain_torch
-from benchmarks.speed.timing import side_by_side
+from benchmarks.speed.timing import seconds
 from benchmarks.toy_cases import toy_cases
 from core.cohorts.cases import Cases
 from core.cohorts.splits import Split
+from core.cores import LEAST_WORK, share_of_cores
 from core.methods import recipe_for
-from models.devices import best_device
+from models.devices import TORCH_THREADS, best_device
 from models.trainer import Fold, Trainer
 
-ALL_THREADS = torch.get_num_threads()
 WHOLE_AT_224 = {
     "fine_tuning": "whole",
     "picture_px": 224,
@@ -23,65 +28,75 @@ WHOLE_AT_224 = {
 }
 
 
-def noise_pictures(count, side_px):
+def synthetic(count, recipe):
+    if recipe.network == "lesion-cnn":
+        return toy_cases(count)
     random, nothing = np.random.default_rng(0), np.zeros((count, 0), np.float32)
-    views = random.integers(256, size=(count, 1, 3, side_px, side_px), dtype=np.uint8)
+    views = random.integers(256, size=(count, 1, 3, *[recipe.picture_px] * 2), dtype=np.uint8)
     return Cases(views, nothing, nothing, nothing), np.arange(count) % 2
 
 
-def with_threads(threads, work):
-    return lambda: (torch.set_num_threads(threads), work())
+def rate(epoch, count, trials):
+    return count / statistics.median([seconds(epoch) for _ in range(1 + trials)][1:])
 
 
-def plain_epoch(cases, labels, recipe, kind):
+def plain_rate(count, recipe, trials, kind):
+    cases, labels = synthetic(count, recipe)
     loader = plain_torch.loader_of(
         cases.views, labels, recipe.batch_size, recipe.augmentation, kind
     )
     network = plain_torch.network_of(recipe.network, cases.views.shape[2], 2).to(kind)
     optimiser = torch.optim.AdamW(network.parameters(), recipe.learning_rate)
-    return with_threads(
-        ALL_THREADS, lambda: plain_torch.train_epoch(network, loader, optimiser, kind)
-    )
+    torch.set_num_threads(TORCH_THREADS)
+    return rate(lambda: plain_torch.train_epoch(network, loader, optimiser, kind), count, trials)
 
 
-def candor_epoch(cases, labels, recipe, device):
-    none = np.zeros(len(labels), bool)
-    fold = Fold(0, cases, labels, np.arange(len(labels)), Split(~none, none, none), 2)
-    trainer = Trainer(fold, recipe, device)
-    return with_threads(torch.get_num_threads(), lambda: trainer.train_epoch().item())
+def candor_rate(count, recipe, trials, threads, may_use_bf16):
+    device, none = best_device(threads), np.zeros(count, bool)
+    fold = Fold(0, *synthetic(count, recipe), np.arange(count), Split(~none, none, none), 2)
+    trainer = Trainer(fold, recipe, replace(device, bf16=device.bf16 and may_use_bf16))
+    return rate(lambda: trainer.train_epoch().item(), count, trials)
 
 
-def measure(title, data, kind, trials, **settings):
+def measure(pool, count, kind, trials, **settings):
     baseline, metamemory = (
-        recipe_for(method, kind, cooldown_epochs=0, **settings)
-        for method in ("baseline", "metamemory")
+        recipe_for(name, kind, cooldown_epochs=0, **settings) for name in ("baseline", "metamemory")
     )
-    device, count = best_device(is_large=baseline.is_resnet), len(data[1])
-    epochs = {
-        "baseline": candor_epoch(*data, baseline, device),
-        "without bf16": candor_epoch(*data, baseline, replace(device, bf16=False)),
-        "metamemory": candor_epoch(*data, metamemory, device),
-        "plain PyTorch": plain_epoch(*data, baseline, device.kind),
+    share, device = share_of_cores(baseline, LEAST_WORK), best_device()
+
+    def in_all(recipe, may_use_bf16=True, processes=share.processes if device.kind == "cpu" else 1):
+        each = [(count, recipe, trials, share.threads, may_use_bf16)] * processes
+        return sum(pool.starmap(candor_rate, each, chunksize=1))
+
+    rates = {
+        "plain PyTorch": plain_rate(count, baseline, trials, device.kind),
+        "Candor": in_all(baseline),
+        "without bf16": in_all(baseline, may_use_bf16=False),
+        "one network alone": in_all(baseline, processes=1),
     }
-    times_s = side_by_side(epochs, trials)
-    rates = (
-        f"{n} {count / s:,.4g} ({times_s['plain PyTorch'] / s:.1f}x)" for n, s in times_s.items()
+    each = (
+        f"{name} {own:,.5g} ({own / rates['plain PyTorch']:.1f}x)" for name, own in rates.items()
     )
-    cost = times_s["metamemory"] / times_s["baseline"] - 1
-    print(f"{title}, {count:,} cases: {'; '.join(rates)}; metamemory {cost:+.0%}", flush=True)
+    cost = rates["Candor"] / in_all(metamemory) - 1
+    print(
+        f"{baseline.network}, {count:,} cases: {'; '.join(each)}; metamemory {cost:+.0%}",
+        flush=True,
+    )
 
 
 def main():
     device = best_device()
     print(f"{device} torch {torch.__version__}; cases a second, on synthetic cases")
-    more = 1 if device.kind == "cpu" else 10
-    for count in (576, 5760):
-        measure("Lesion network", toy_cases(count), "lesion", 9)
-    for count in (1024, 5120 * more):
-        measure("CIFAR network", noise_pictures(count, 32), "tiny", 5)
-    for network in ("resnet34", "resnet50"):
-        data = noise_pictures(32 * more, 224)
-        measure(f"{network} at 224", data, "picture", 3, network=network, **WHOLE_AT_224)
+    on_cpu = share_of_cores(recipe_for("baseline"), LEAST_WORK)
+    more, processes = (1, on_cpu.processes) if device.kind == "cpu" else (10, 1)
+    with multiprocessing.get_context("spawn").Pool(processes) as pool:
+        pool.starmap(candor_rate, [(64, recipe_for("baseline"), 1, 1, True)] * processes, 1)
+        for count, trials in ((576, 31), (5760, 5)):
+            measure(pool, count, "lesion", trials)
+        for count, trials in ((1024, 7), (5120 * more, 3)):
+            measure(pool, count, "tiny", trials)
+        for network in ("resnet34", "resnet50"):
+            measure(pool, 32 * more, "picture", 3, network=network, **WHOLE_AT_224)
 
 
 if __name__ == "__main__":

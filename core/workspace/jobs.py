@@ -25,6 +25,10 @@ START_UP = timedelta(seconds=5)
 """A process this young may not have taken its lock yet."""
 
 
+class Stopped(Exception):
+    """The user stopped or deleted the run."""
+
+
 def lock_path(workspace: Workspace, run_id: int) -> Path:
     workspace.run_folder(run_id).mkdir(exist_ok=True)
     return workspace.run_folder(run_id) / "alive.lock"
@@ -54,7 +58,7 @@ def revive(workspace: Workspace) -> None:
                 )
                 continue
             run.launches, run.launched = run.launches + 1, now()
-        _launch(workspace, seen.id)
+        launch(workspace, seen.id)
 
 
 def is_next(workspace: Workspace, run_id: int) -> bool:
@@ -63,11 +67,11 @@ def is_next(workspace: Workspace, run_id: int) -> bool:
         return session.scalar(ahead) is None
 
 
-def _launch(workspace: Workspace, run_id: int) -> None:
+def launch(workspace: Workspace, run_id: int, *role: str) -> None:
     detached = getattr(subprocess, "DETACHED_PROCESS", 0)  # Windows has no sessions.
     with (workspace.run_folder(run_id) / "worker.log").open("ab") as log:
         process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "workflows.worker", str(run_id)],
+            [sys.executable, "-P", "-m", "workflows.worker", *role, str(run_id)],
             env=os.environ
             | {
                 "CANDOR_HOME": str(workspace.home),

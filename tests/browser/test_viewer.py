@@ -11,7 +11,17 @@ from playwright.sync_api import expect
 from scipy import ndimage
 
 from scripts.dashboard import canvas, drag, press, settle, upload
-from tests.phantom import CENTRE_MM, RADII_MM, image, in_lesion, lung_hu, save, slices, write
+from tests.phantom import (
+    CENTRE_MM,
+    RADII_MM,
+    image,
+    in_lesion,
+    lung_hu,
+    nodule_hu,
+    save,
+    slices,
+    write,
+)
 from workflows import scans
 from workflows.cohorts import get_cohort
 
@@ -106,7 +116,9 @@ def test_painting_in_each_plane_lands_at_the_right_patient_coordinates(page, add
 def test_among_several_series_one_drag_gives_a_flagged_prediction(page, address, tmp_path):
     save(slices(lung_hu, SeriesDescription="Thick", depths_mm=range(-15, 20, 5)), tmp_path / "ct")
     save(
-        slices(lung_hu, SeriesDescription="Thin", depths_mm=range(-14, 15), spacing_mm=(0.7, 0.7)),
+        slices(
+            nodule_hu, SeriesDescription="Thin", depths_mm=range(-14, 15), spacing_mm=(0.7, 0.7)
+        ),
         tmp_path / "ct",
     )
     open_upload(page, address, "predict", tmp_path / "ct")

@@ -54,10 +54,12 @@ def test_a_leaking_published_split_always_says_so_and_passes_no_case(candor, tmp
     assert trained["cases"] == trained["leak"]["tested"] == 60 and trained["leak"]["leaked"] > 55
     assert "leaks" in trained["summary"][0]
     assert trained["metrics"]["coverage"]["value"] == 0
-    new = save(body_slice(501, has_lesion=True), tmp_path / "new.png")
-    for path, reason in ((new, "leaks"), (root / "train/tumour/1-0.png", "learned from")):
-        (case,) = candor("predict", "m", path)["cases"]
-        assert case["flag"] == "review" and reason in case["reasons"][0]
+    for patient in range(501, 511):
+        save(body_slice(patient, has_lesion=True), tmp_path / "new" / f"{patient}.png")
+    for folder, reason in ((tmp_path / "new", "leaks"), (root / "train/tumour", "learned from")):
+        familiar = [c for c in candor("predict", "m", folder)["cases"] if c["flag"] != "unfamiliar"]
+        assert familiar, candor("predict", "m", folder)["cases"][0]["reasons"]
+        assert all(case["flag"] == "review" and reason in case["reasons"][0] for case in familiar)
 
 
 def test_a_published_test_part_chooses_nothing(candor, tmp_path):

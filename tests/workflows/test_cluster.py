@@ -25,7 +25,10 @@ ON_LOOPBACK = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.
 def cluster(tmp_path):
     """A scheduler and two workers, in a folder where they cannot import Candor."""
     dask, port = [sys.executable, "-m", "dask"], free_port()
-    address, quiet = f"tcp://127.0.0.1:{port}", {"DASK_LOGGING__DISTRIBUTED": "error"}
+    address, quiet = (
+        f"tcp://127.0.0.1:{port}",
+        {"DASK_LOGGING__DISTRIBUTED": "error", "OMP_NUM_THREADS": "1"},
+    )
     with ExitStack() as stack:
         scheduler = [*dask, "scheduler", f"--port={port}", *ON_LOOPBACK]
         pids = [stack.enter_context(listening(scheduler, port, tmp_path, **quiet))]

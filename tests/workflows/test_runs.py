@@ -4,6 +4,7 @@ import numpy as np
 import psutil
 import pytest
 
+from core import cores
 from core.calibration.flags import Limits
 from core.errors import InputError
 from core.methods import recipe_for
@@ -97,3 +98,37 @@ def test_a_large_cohort_is_mapped_and_deleting_a_patient_ends_its_runs(monkeypat
     until(lambda: not worker_of(run_id))
     assert "has been deleted" in runs.run_status(run_id).summary
     assert model_names() == ["lung-nodule"]
+
+
+def test_two_processes_share_a_run_and_outlive_the_helper_with_the_same_result(monkeypatch):
+    cohort, recipe = (
+        add_synthetic_cohort(patients=100, seed=1),
+        recipe_for("metamemory", folds=4, epochs=80),
+    )
+    alone = get_model(
+        runs.wait_for_run(runs.start_run(cohort, "a", "metamemory", recipe, Limits()))
+    )
+    monkeypatch.setenv("CANDOR_CORES", "2")
+    run_id = runs.start_run(cohort, "b", "metamemory", recipe, Limits())
+    until(lambda: len(runs.run_status(run_id).in_training) == 2)
+    (helper,) = worker_of(run_id).children()
+    helper.kill()
+    shared = get_model(runs.wait_for_run(run_id))
+    np.testing.assert_array_equal(shared.model.held_out.logits, alone.model.held_out.logits)
+    assert "2 networks at once" in runs.run_status(run_id).device
+
+
+@pytest.mark.parametrize(
+    ("count", "settings", "share"),
+    [
+        (1, {}, (1, 1)),
+        (2, {}, (2, 1)),
+        (16, {}, (4, 3)),
+        (16, {"epochs": 6}, (1, 4)),
+        (16, {"network": "resnet34"}, (2, 7)),
+        (16, {"network": "resnet34", "split": "published"}, (1, 8)),
+    ],
+)
+def test_no_network_takes_every_core(monkeypatch, count, settings, share):
+    monkeypatch.setenv("CANDOR_CORES", str(count))
+    assert cores.share_of_cores(recipe_for("baseline", **settings), 720) == share

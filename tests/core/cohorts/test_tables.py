@@ -7,6 +7,7 @@ from core.cohorts.prediction_tables import read_predictions
 from core.cohorts.rows import read_rows
 from core.cohorts.tables import to_csv
 from core.errors import InputError
+from workflows.cohort_import import draft_from_path
 
 CLEAN = (
     "patient,label,p_benign,p_malignant\n007,benign,0.75,0.25\nB "
@@ -78,9 +79,8 @@ def test_excel_keeps_row_numbers_and_whole_numbers(tmp_path):
 
 def test_a_cohort_without_patients_is_not_split_by_case_in_silence(tmp_path):
     (tmp_path / "t.csv").write_text("image,mask,label\na.nii,b.nii,x\n")
-    ((_, table),) = find_tables(tmp_path)
     with pytest.raises(InputError, match="Which column is the patient"):
-        read_rows(table, guess_columns(table))
+        draft_from_path(tmp_path, "a")
 
 
 @pytest.mark.parametrize(
