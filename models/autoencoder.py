@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from core.recipe import Recipe
+from models.adam import Adam
 from models.augmentation import AUGMENTATIONS
 from models.bodies import Body
 from models.devices import Device
@@ -29,7 +30,8 @@ def pretrain(body: Body, views: Views, recipe: Recipe, device: Device) -> Tensor
         nn.Conv2d(DECODER_WIDTH, channels * zoom**2, 1),
         nn.PixelShuffle(zoom),
     ).to(device.kind)
-    optimiser = torch.optim.Adam([*body.parameters(), *decoder.parameters()], LEARNING_RATE)
+    rate = torch.tensor(LEARNING_RATE, device=device.kind)
+    optimiser = Adam([*body.parameters(), *decoder.parameters()], rate)
     body.train()
     errors = []
     for batch in torch.randint(cases * each, (STEPS, recipe.batch_size), device=device.kind):

@@ -16,6 +16,7 @@ from core.cohorts.splits import Split
 from core.progress import EpochReport
 from core.recipe import Recipe
 from models import autoencoder
+from models.adam import Adam
 from models.augmentation import AUGMENTATIONS
 from models.bodies import ResNetBody
 from models.devices import Device, is_out_of_memory
@@ -110,13 +111,11 @@ class Trainer:
         self.rate, self.hinting, self.loss_sum = (
             torch.zeros((), device=device.kind) for _ in range(3)
         )
-        self.optimiser = torch.optim.Adam(
+        self.optimiser = Adam(
             self.network.parameters(),
-            lr=self.rate,
-            betas=(0.8 if recipe.schedule == "step" else 0.9, 0.999),
-            decoupled_weight_decay=recipe.schedule == "cycle",
-            fused=True,
-            capturable=device.kind == "cuda",
+            self.rate,
+            0.8 if recipe.schedule == "step" else 0.9,
+            decoupled=recipe.schedule == "cycle",
         )
 
     def _set_batch_size(self, size: int) -> None:
@@ -171,7 +170,7 @@ class Trainer:
         recipe, random = self.recipe, self._seed()
         plan = plan_epoch(recipe, self.epochs_done, self.steps, self.monitor.validation_mcc)
         rates = torch.tensor(plan.rates, dtype=torch.float32, device=self.device.kind)
-        self.optimiser.param_groups[0]["weight_decay"] = plan.weight_decay
+        self.optimiser.weight_decay = plan.weight_decay
         self.network.train_after(plan.frozen_stages)
         self.hinting.fill_(recipe.confidence_head and self.epochs_done >= recipe.cooldown_epochs)
         self.loss_sum.zero_()
@@ -235,9 +234,8 @@ class Trainer:
     def checkpoint(self) -> Tensors:
         state = {f"network/{name}": value for name, value in self.network.state_dict().items()}
         state |= {f"monitor/{name}": value for name, value in self.monitor.state().items()}
-        moments = {} if self.is_finished else self.optimiser.state_dict()["state"]
-        for number, own in moments.items():
-            state |= {f"optimiser/{number}/{name}": value for name, value in own.items()}
+        if not self.is_finished:
+            state |= {f"optimiser/{name}": value for name, value in self.optimiser.state().items()}
         progress = {"hint_price": self.hint_price.value, "epochs": torch.tensor(self.epochs_done)}
         return copied_to_cpu(
             state | progress | {"batch_size": torch.tensor(self._in_use.batch_size)}
@@ -246,11 +244,7 @@ class Trainer:
     def restore(self, checkpoint: Tensors) -> None:
         self.network.load_state_dict(named_under("network/", checkpoint))
         self.monitor.restore(named_under("monitor/", checkpoint))
-        for number, parameter in enumerate(self.network.parameters()):
-            for name, value in named_under(f"optimiser/{number}/", checkpoint).items():
-                # The fused optimiser needs each moment laid out in memory as its parameter is.
-                like = self.rate if name == "step" else parameter
-                self.optimiser.state[parameter][name] = torch.empty_like(like).copy_(value)
+        self.optimiser.restore(named_under("optimiser/", checkpoint))
         self.hint_price.value.copy_(checkpoint["hint_price"])
         self.epochs_done = int(checkpoint["epochs"])
         self._set_batch_size(int(checkpoint.get("batch_size", self.recipe.batch_size)))

@@ -11,6 +11,7 @@ from streamlit.navigation.page import StreamlitPage
 from core.sharing.mode import server_settings
 from pages.components.sign_in import show_account, show_sign_in, signed_in_user
 from pages.components.text import errors_shown
+from pages.components.tidying import tidy_when_idle
 
 _SCREENS = {
     "": {"home": "home"},
@@ -58,6 +59,7 @@ def show_dashboard() -> None:
     st.set_page_config(
         page_title="Candor", page_icon="\N{LUNGS}", layout="wide", initial_sidebar_state=200
     )
+    tidy_when_idle()
     st.html(Path(__file__).with_name("style.css"))
     if server_settings() and not signed_in_user():
         st.navigation([st.Page(show_sign_in, title="Candor")], position="hidden").run()

@@ -54,11 +54,10 @@ def test_a_leaking_published_split_always_says_so_and_passes_no_case(candor, tmp
     assert trained["cases"] == trained["leak"]["tested"] == 60 and trained["leak"]["leaked"] > 55
     assert "leaks" in trained["summary"][0]
     assert trained["metrics"]["coverage"]["value"] == 0
-    for patient in range(501, 511):
-        save(body_slice(patient, has_lesion=True), tmp_path / "new" / f"{patient}.png")
-    for folder, reason in ((tmp_path / "new", "leaks"), (root / "train/tumour", "learned from")):
+    for part, reason in (("test", "leaks"), ("train", "learned from")):
+        folder = root / part / "tumour"
         familiar = [c for c in candor("predict", "m", folder)["cases"] if c["flag"] != "unfamiliar"]
-        assert familiar, candor("predict", "m", folder)["cases"][0]["reasons"]
+        assert familiar
         assert all(case["flag"] == "review" and reason in case["reasons"][0] for case in familiar)
 
 

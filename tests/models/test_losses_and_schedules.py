@@ -9,6 +9,7 @@ from torchvision.ops import sigmoid_focal_loss
 from core.errors import InputError
 from core.methods import METHODS, recipe_for
 from models import losses
+from models.adam import Adam
 from models.schedules import has_stalled, plan_epoch
 
 P = torch.tensor([[0.7, 0.2, 0.1], [0.1, 0.3, 0.6]])
@@ -80,3 +81,19 @@ def test_any_loss_joins_any_confidence_method():
             recipe_for(method)
     with pytest.raises(InputError, match=r"sum to 1\.1"):
         recipe_for("ordinal", mdca_weight=0.6, ordinal_weight=0.5)
+
+
+@pytest.mark.parametrize("decoupled", [False, True])
+def test_adam_steps_as_torch_s_class_does_and_leaves_what_is_frozen(decoupled):
+    ours, theirs = ([torch.arange(4.0).requires_grad_() for _ in range(2)] for _ in range(2))
+    own = Adam(ours, torch.tensor(0.1), 0.8, decoupled=decoupled)
+    own.weight_decay = 0.3
+    other = torch.optim.Adam(
+        theirs, 0.1, (0.8, 0.999), weight_decay=0.3, decoupled_weight_decay=decoupled
+    )
+    for optimiser, (learning, _) in [(own, ours), (other, theirs)] * 5:
+        optimiser.zero_grad()
+        learning.sin().sum().backward()
+        optimiser.step()
+    torch.testing.assert_close(ours, theirs)
+    assert ours[1].tolist() == [0, 1, 2, 3]
