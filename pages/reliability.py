@@ -55,7 +55,8 @@ def show() -> None:
 
 
 def _own(named: NamedModel) -> None:
-    model, evaluation = named.model, named.model.evaluation
+    with st.spinner("Resampling the patients"):
+        model, evaluation = named.model, named.model.evaluation
     lead(sentences.reliability_sentence(evaluation))
     mark_synthetic(model.card.meaning.synthetic, "cases")
     split_notice(model)

@@ -75,26 +75,25 @@ def held_out_cases(named: NamedModel) -> list[AnsweredCase]:
     model, held_out = named.model, named.model.held_out
     infos, reviews = case_infos(named.case_ids[: len(held_out.labels)]), reviews_of(model)
     sizes_mm, cases = long_axes_mm(model, held_out.traits), []
+    meaning, labels, folds = model.card.meaning, held_out.labels.tolist(), held_out.folds.tolist()
     for row, answer in enumerate(_held_out_answers(model)):
-        case = AnsweredCase(
-            key="",
-            name=f"Case {row + 1}",
-            patient=f"Group {held_out.patients[row] + 1}",
-            label=model.card.meaning.classes[held_out.labels[row]],
-            long_axis_mm=sizes_mm[row],
-            answer=answer,
-            fold=None if model.fitted else int(held_out.folds[row]),
-            is_synthetic=model.card.meaning.synthetic,
-        )
-        if info := infos.get(named.case_ids[row]) if named.case_ids else None:
-            places = {
-                name: getattr(info, name)
-                for name in ("name", "patient", "scan_id", "lesion_id", "mask_id")
-            }
-            case = replace(
-                case, key=(key := f"case-{info.id}"), reviews=tuple(reviews[key, None]), **places
+        info = infos.get(named.case_ids[row]) if named.case_ids else None
+        cases.append(
+            AnsweredCase(
+                key=(key := f"case-{info.id}" if info else ""),
+                name=info.name if info else f"Case {row + 1}",
+                patient=info.patient if info else f"Group {held_out.patients[row] + 1}",
+                label=meaning.classes[labels[row]],
+                long_axis_mm=sizes_mm[row],
+                answer=answer,
+                scan_id=info.scan_id if info else None,
+                lesion_id=info.lesion_id if info else None,
+                mask_id=info.mask_id if info else None,
+                fold=None if model.fitted else folds[row],
+                is_synthetic=meaning.synthetic,
+                reviews=tuple(reviews.get((key, None), ())),
             )
-        cases.append(case)
+        )
     return cases
 
 

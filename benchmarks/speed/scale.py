@@ -57,7 +57,7 @@ def scans(folder):
 
 def lesions(folder):
     for count in (1000, 10_000):
-        table = phantom.write_cohort(folder / str(count), patients=count * 10 // 17, seed=count)
+        table = phantom.write_cohort(folder / str(count), patients=count * 7 // 10, seed=count)
         table.write_text("\n".join(table.read_text().splitlines()[: count + 1]))
         name = f"{len(table.read_text().splitlines()) - 1:,} lesions"
         command(f"{name}, import and audit", "cohort", "add", table, "--name", name)
