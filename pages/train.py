@@ -20,7 +20,7 @@ from pages.components.text import errors_shown, gallery, lead, mark_synthetic, q
 from pages.navigation import go_to, page
 from workflows import runs
 from workflows.cohorts import case_infos, case_pictures, cohort_names
-from workflows.runs import RunStatus
+from workflows.run_status import RunStatus
 from workflows.stored_models import suggest_model_name
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from core.cohorts.columns import guess_columns
 from core.cohorts.rows import lesions_of_row
-from core.imaging.discovery import read_scan_file
 from core.imaging.mask import Mask
 from core.imaging.volume import Volume
+from core.imaging.volume_files import read_scan_file
 from workflows.incoming import Incoming
 from workflows.lesion_import import LesionSource
 

@@ -10,7 +10,8 @@ from pathlib import Path
 from core.cohorts.columns import find_tables, guess_columns
 from core.cohorts.rows import Row, lesions_of_row
 from core.errors import InputError
-from core.imaging.discovery import MaskSource, Series, discover
+from core.imaging.contents import MaskSource, Series
+from core.imaging.discovery import discover
 from core.imaging.mask import Mask
 from core.imaging.volume import Volume
 from core.progress import Progress, silent

@@ -26,6 +26,7 @@ from core.workspace.names import by_name, clean_name, first_free
 from core.workspace.schema import Comparison, Run
 from workflows import runs
 from workflows.cohorts import CohortInfo
+from workflows.run_status import RunStatus
 
 MAX_RUNS = 100
 Plan = list[tuple[str, Recipe]]
@@ -43,7 +44,7 @@ class ComparisonStatus:
     run_ids: list[int]
     plan: Plan
     states: list[str]
-    in_hand: runs.RunStatus | None
+    in_hand: RunStatus | None
 
     @property
     def is_active(self) -> bool:

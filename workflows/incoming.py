@@ -9,10 +9,11 @@ from pathlib import Path, PureWindowsPath
 from typing import BinaryIO
 
 from core.errors import InputError
-from core.imaging.discovery import Series, discover, read_scan_file
+from core.imaging.contents import Series
+from core.imaging.discovery import discover
 from core.imaging.sources import is_zip, unzip
 from core.imaging.volume import Volume
-from core.imaging.volume_files import is_volume_file, stem
+from core.imaging.volume_files import is_volume_file, read_scan_file, stem
 from core.workspace.home import Staging, open_workspace
 from core.workspace.scans import StagedScan, stage_scan
 

@@ -19,8 +19,9 @@ from core.cohorts.lesion_case import lesion_case
 from core.cohorts.meaning import one_spelling
 from core.cohorts.rows import Row, lesions_of_row, read_rows, resolve_paths
 from core.errors import InputError
+from core.imaging.contents import Contents
 from core.imaging.dicom_headers import scanner_of
-from core.imaging.discovery import Contents, discover
+from core.imaging.discovery import discover
 from core.imaging.mask import Mask, refuse_if_in_pieces
 from core.imaging.pictures import lesion_picture
 from core.imaging.volume import Volume

@@ -8,14 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from core.errors import InputError
+from core.imaging.contents import Contents, Skipped
 from core.imaging.dicom_series import DicomOrigin
-from core.imaging.discovery import Contents, Skipped, discover, read_scan_file
+from core.imaging.discovery import discover
 from core.imaging.mask import Mask
 from core.imaging.mask_reading import read_lesions
 from core.imaging.mask_writing import write_masks
 from core.imaging.measuring import measure
 from core.imaging.volume import Volume
-from core.imaging.volume_files import is_volume_file, write_volume_file
+from core.imaging.volume_files import is_volume_file, read_scan_file, write_volume_file
 from workflows.incoming import Incoming
 from workflows.outlining import outline_by_line
 

@@ -10,8 +10,8 @@ from sqlalchemy import select
 from core.caches import remembered
 from core.cohorts import phantoms
 from core.errors import InputError
+from core.imaging.contents import Contents, MaskSource, Series
 from core.imaging.dicom_series import DicomOrigin
-from core.imaging.discovery import Contents, MaskSource, Series
 from core.imaging.mask import Mask, refuse_if_in_pieces
 from core.imaging.mask_reading import as_lesions, read_segments
 from core.imaging.mask_writing import write_masks

@@ -3,9 +3,11 @@
 python -m benchmarks.speed.equal_loss [CHEST_EPOCHS]
 
 The chest paper's 100 epochs take about an hour on two cores. Fewer stop its schedule early.
-Plain PyTorch is credited with its best epoch, and is timed only up to that one.
+Plain PyTorch is credited with its best epoch. It is timed to the end of its schedule, and also to
+that epoch alone, which no user could know to stop at.
 """
 
+import math
 import sys
 import time
 from dataclasses import replace
@@ -16,7 +18,7 @@ from safetensors.torch import load_file
 from sklearn.metrics import matthews_corrcoef
 from torch.nn import functional
 
-from benchmarks.speed import plain_torch
+from benchmarks.speed import plain_torch, timing
 from benchmarks.speed.timing import DATA, candor, scratch
 from core.cohorts.published import TEST, TRAIN
 from core.cohorts.splits import assign_folds, split_of
@@ -61,7 +63,7 @@ def plain_nodules(fold):
         halving.step(history[-1])
         spent_s += time.perf_counter() - started
         curve.append((log_loss(*plain_torch.outputs(network, held_out)), spent_s))
-    return min(curve)
+    return *min(curve), spent_s
 
 
 def plain_chest(fold, epochs):
@@ -85,22 +87,22 @@ def plain_chest(fold, epochs):
         spent_s += time.perf_counter() - started
         if epoch % 5 == 4 or epoch == epochs - 1:
             curve.append((log_loss(*plain_torch.outputs(network, held_out)), spent_s))
-    return min(curve)
+    return *min(curve), spent_s
 
 
 def candor_seconds(fold, recipe, wanted_loss):
-    """Of the shortest whole run, scoring included, that does as well; None if none does."""
+    """Of the shortest whole run, scoring included, that does as well; endless if none does."""
     for epochs in EPOCHS_TRIED:
         device, started = best_device(lone_threads(is_large=recipe.is_resnet)), time.perf_counter()
         scores = train_fold(fold, replace(recipe, epochs=epochs), device).scores
         if log_loss(scores.logits, fold.labels[fold.split.held_out]) <= wanted_loss:
             return time.perf_counter() - started
-    return None
+    return math.inf
 
 
 def report(title, loss, plain_s, own_s):
-    own = f"{own_s:.3g} s ({plain_s / own_s:.1f}x)" if own_s else "not reached"
-    print(f"{title}: log loss {loss:.3f} in {plain_s:.3g} s; Candor {own}", flush=True)
+    times_s = {"Candor": own_s, "its schedule": plain_s[1], "its best epoch": plain_s[0]}
+    timing.report(f"{title}, log loss {loss:.3f}", times_s)
 
 
 def nodules():
@@ -110,7 +112,7 @@ def nodules():
         split = split_of(number, folds, labels, patients, recipe_for("baseline", preset="katzmann"))
         fold = Fold(number, cases, labels, patients, split, 2)
         torch.manual_seed(number), torch.set_num_threads(ALL_THREADS)
-        loss, plain_s = plain_nodules(fold)
+        loss, *plain_s = plain_nodules(fold)
         for title, share in (("", None), (", the network alone", 0.0)):
             own_s = candor_seconds(fold, recipe_for("baseline", measurement_share=share), loss)
             report(f"Nodules, fold {number + 1}{title}", loss, plain_s, own_s)
@@ -124,7 +126,7 @@ def chest(epochs):
     assert (parts[split.training] == TRAIN).all() and (parts[split.held_out] == TEST).all()
     fold = Fold(0, cases, labels, patients, split, 4, load_file(WEIGHTS["resnet34"].find()))
     torch.manual_seed(0)
-    loss, plain_s = plain_chest(fold, epochs)
+    loss, *plain_s = plain_chest(fold, epochs)
     report(f"Chest CT, {epochs} of 100 epochs", loss, plain_s, candor_seconds(fold, recipe, loss))
 
 

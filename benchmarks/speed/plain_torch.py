@@ -43,6 +43,7 @@ def loader_of(views, labels, batch_size, augmentation="none", kind="cpu"):
         Views(views, labels, augmentation),
         batch_size,
         shuffle=True,
+        drop_last=len(labels) % batch_size == 1,  # Batch norm cannot learn from one case.
         num_workers=workers,
         persistent_workers=workers > 0,
         pin_memory=kind == "cuda",

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from benchmarks.speed import plain_torch
-from benchmarks.speed.timing import seconds
+from benchmarks.speed.timing import seconds, side_by_side
 from benchmarks.toy_cases import toy_cases
 from core.cohorts.cases import Cases
 from core.cohorts.splits import Split
@@ -52,10 +52,14 @@ def plain_rate(count, recipe, trials, kind):
 
 
 def candor_rate(count, recipe, trials, threads, may_use_bf16):
+    return rate(candor_epoch(count, recipe, threads, may_use_bf16), count, trials)
+
+
+def candor_epoch(count, recipe, threads, may_use_bf16=True):
     device, none = best_device(threads), np.zeros(count, bool)
     fold = Fold(0, *synthetic(count, recipe), np.arange(count), Split(~none, none, none), 2)
     trainer = Trainer(fold, recipe, replace(device, bf16=device.bf16 and may_use_bf16))
-    return rate(lambda: trainer.train_epoch().item(), count, trials)
+    return lambda: trainer.train_epoch().item()
 
 
 def measure(pool, count, kind, trials, **settings):
@@ -77,7 +81,9 @@ def measure(pool, count, kind, trials, **settings):
     each = (
         f"{name} {own:,.5g} ({own / rates['plain PyTorch']:.1f}x)" for name, own in rates.items()
     )
-    cost = rates["Candor"] / in_all(metamemory) - 1
+    epochs = {own: candor_epoch(count, own, share.threads) for own in (baseline, metamemory)}
+    times_s = side_by_side(epochs, trials)
+    cost = times_s[metamemory] / times_s[baseline] - 1
     print(
         f"{baseline.network}, {count:,} cases: {'; '.join(each)}; metamemory {cost:+.0%}",
         flush=True,

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from core.cohorts.rows import Row, ask_about_zeros, names_lesion, without_leading_zeros
-from core.imaging.discovery import Contents, MaskSource, Series
+from core.imaging.contents import Contents, MaskSource, Series
 from core.imaging.volume_files import stem
 
 _ROLE_PREFIX = re.compile(

@@ -14,7 +14,7 @@ from core.cohorts.meaning import one_spelling
 from core.cohorts.published import part_named
 from core.cohorts.tables import Table, is_missing
 from core.errors import InputError
-from core.imaging.discovery import MaskSource, Series
+from core.imaging.contents import MaskSource, Series
 from core.imaging.mask import DECLARED_FRAGMENT_SHARE, Mask
 from core.imaging.mask_reading import as_lesions, find_masks, read_segments
 from core.imaging.sources import list_files

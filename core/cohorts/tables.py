@@ -5,28 +5,24 @@ from __future__ import annotations
 import csv
 import io
 import re
-import zipfile
-import zlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from python_calamine import CalamineError, CalamineWorkbook
 
+from core.cohorts.table_limits import refuse_too_many_cells, refuse_vast_sheets
 from core.errors import InputError
+from core.imaging.sources import ZIP_FAILURES
 from core.limits import (
     MAX_TABLE_BYTES,
-    MAX_TABLE_CELLS,
     MAX_TABLE_COLUMNS,
-    MAX_UNPACKED_TABLE_BYTES,
 )
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 EXCEL_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 _HEADER_SEARCH_ROWS = 30
 _FORMULA = re.compile(r"(?!-\d+$)(\s*[=+\-@]|[\t\r])")
-_FILLED_CELL = re.compile(rb'<c r="[A-Z]{1,3}(\d{1,7})"')
-_FILLED_COLUMN = re.compile(rb'<c r="([A-Z]{1,3})\d+"[^>/]*>')
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?", "--", "."}
 
 
@@ -91,7 +87,7 @@ def _cleaned(rows: Iterable[Iterable[object]]) -> _Cells:
 
 def _excel(path: Path) -> dict[str, _Cells]:
     try:
-        _refuse_vast_sheets(path)
+        refuse_vast_sheets(path)
         with CalamineWorkbook.from_path(path) as book:
             return {
                 f"{path.name} [{name}]": _cleaned(
@@ -99,46 +95,8 @@ def _excel(path: Path) -> dict[str, _Cells]:
                 )
                 for name in book.sheet_names
             }
-    except (
-        CalamineError,
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        RuntimeError,
-        ValueError,
-        OSError,
-    ) as error:
+    except (CalamineError, *ZIP_FAILURES) as error:
         raise InputError(f"{path.name} cannot be opened ({error}). Save it again.") from error
-
-
-def _refuse_vast_sheets(path: Path) -> None:
-    """Before they are read: one stray cell far away makes a sheet take gigabytes."""
-    if not zipfile.is_zipfile(path):
-        return
-    with zipfile.ZipFile(path) as book:
-        if sum(part.file_size for part in book.infolist()) > MAX_UNPACKED_TABLE_BYTES:
-            raise InputError(
-                f"{path.name} unpacks past the limit of {MAX_UNPACKED_TABLE_BYTES >> 20} MiB."
-            )
-        for sheet in (book.read(name) for name in book.namelist() if "worksheets/" in name):
-            last = _FILLED_CELL.search(sheet, sheet.rfind(b"<c ", 0, _last_value(sheet)))
-            letters = max(
-                set(_FILLED_COLUMN.findall(sheet)), key=lambda own: (len(own), own), default=b""
-            )
-            columns = sum((letter - 64) * 26**place for place, letter in enumerate(letters[::-1]))
-            _refuse_too_many_cells(path.name, int(last[1]) if last else 0, columns)
-
-
-def _last_value(sheet: bytes) -> int:
-    return max(sheet.rfind(b"</v>"), sheet.rfind(b"</is>"), 0)
-
-
-def _refuse_too_many_cells(name: str, rows: int, columns: int) -> None:
-    if columns > MAX_TABLE_COLUMNS or rows * columns > MAX_TABLE_CELLS:
-        raise InputError(
-            f"{name} reaches row {rows:,} and column {columns:,}, past the limit of "
-            f"{MAX_TABLE_COLUMNS:,} columns or {MAX_TABLE_CELLS:,} cells. Look for a stray cell."
-        )
 
 
 def _text(path: Path, is_known_column: Callable[[str], bool]) -> dict[str, _Cells]:
@@ -149,14 +107,11 @@ def _text(path: Path, is_known_column: Callable[[str], bool]) -> dict[str, _Cell
     top = text.split("\n", _HEADER_SEARCH_ROWS)[:_HEADER_SEARCH_ROWS]
 
     def merit(separator: str) -> tuple[int, int]:
-        rows = [line.split(separator) for line in top]
+        rows = [line.split(separator, MAX_TABLE_COLUMNS) for line in top]
         return max(sum(map(is_known_column, row)) for row in rows), sum(map(len, rows))
 
-    if (
-        most := max(line.count(separator) for line in top for separator in ",;\t|")
-    ) > 10 * MAX_TABLE_COLUMNS:
-        _refuse_too_many_cells(path.name, 1, most + 1)
     separator = max(",;\t|", key=merit)
+    refuse_too_many_cells(path.name, 1, 1 + top[0].count(separator))
     # Strict, or one unclosed quote would silently swallow every row after it.
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
     try:
@@ -171,7 +126,7 @@ def _table(name: str, cells: _Cells, is_known_column: Callable[[str], bool]) -> 
 
     first = max(list(cells)[:_HEADER_SEARCH_ROWS], key=merit)
     header = [title or f"Column {place}" for place, title in enumerate(cells[first], start=1)]
-    _refuse_too_many_cells(name, len(cells), len(header))
+    refuse_too_many_cells(name, len(cells), len(header))
     rows = {}
     for number, row in cells.items():
         if number <= first or row == cells[first]:  # Joined exports repeat their header.

@@ -14,11 +14,12 @@ from pydicom import Dataset
 from scipy import ndimage
 
 from core.errors import InputError
+from core.imaging.contents import MaskSource
 from core.imaging.dicom_frames import frames_of
 from core.imaging.dicom_headers import damaged, header_of
 from core.imaging.dicom_pixels import read_stored
 from core.imaging.dicom_series import group_by_position, stack_of
-from core.imaging.discovery import MaskSource, discover
+from core.imaging.discovery import discover
 from core.imaging.grid import Grid
 from core.imaging.mask import FRAGMENT_VOLUME_SHARE, Mask, place, split_blobs
 from core.imaging.polygons import fill_polygons

@@ -13,6 +13,8 @@ from core.errors import InputError
 from core.limits import MAX_FILES, MAX_UNPACKED_BYTES
 from core.sharing.mode import may_read
 
+ZIP_FAILURES = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError)
+
 
 def is_zip(path: Path) -> bool:
     return path.is_file() and path.suffix.lower() == ".zip"
@@ -33,7 +35,7 @@ def unzip(path: Path, folder: Path) -> None:
                     f"{room_bytes / 2**30:.1f} GiB. Unpack it yourself and give the folder."
                 )
             archive.extractall(folder)
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError) as error:
+    except ZIP_FAILURES as error:
         raise InputError(
             f"{path.name} cannot be unpacked ({error}). Copy it again, or give its folder."
         ) from error

@@ -22,6 +22,7 @@ from core.errors import InputError
 from core.imaging.grid import Grid, refuse_unless_plausible
 from core.imaging.stack import refuse_too_many_voxels
 from core.imaging.text_headers import refuse_data_elsewhere, refuse_impossible_geometry
+from core.imaging.volume import Sampled, Volume, refuse_unless_hounsfield
 from core.sharing.mode import server_settings
 
 NIFTI_SUFFIXES = (".nii", ".nii.gz")
@@ -83,6 +84,21 @@ def _failures_named(path: Path) -> Iterator[None]:
             f"{path.name} is truncated or damaged, or is not what its name says. "
             "Copy or export it again."
         ) from error
+
+
+def read_scan_file(path: Path) -> Volume:
+    file = read_volume_file(path)
+    if file.layer_count > 1:
+        raise InputError(f"{path.name} holds {file.layer_count} volumes. Export each by itself.")
+    volume, values = first_layer(file)
+    refuse_unless_hounsfield(values, path.name)
+    return volume
+
+
+def first_layer(file: VolumeFile) -> tuple[Volume, np.ndarray]:
+    """As a volume, and a sample of its values as the file has them."""
+    slices = Sampled(file.slices(0), file.grid.shape)
+    return Volume.from_grid(slices, file.grid), slices.values
 
 
 def write_volume_file(voxels: np.ndarray, grid: Grid, path: Path) -> None:

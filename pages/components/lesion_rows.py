@@ -8,7 +8,7 @@ from pathlib import Path
 import streamlit as st
 
 from core.cohorts.rows import Row
-from core.imaging.discovery import MaskSource, Series
+from core.imaging.contents import MaskSource, Series
 from pages.components.columns_form import choose_columns
 from pages.components.text import for_screen, plain, progress_shown, quiet
 from workflows.lesion_import import LesionDraft, LesionSource, draft_from_rows

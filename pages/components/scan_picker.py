@@ -7,7 +7,8 @@ from typing import Any
 
 import streamlit as st
 
-from core.imaging.discovery import Contents, Series, discover
+from core.imaging.contents import Contents, Series
+from core.imaging.discovery import discover
 from core.imaging.pictures import slice_picture
 from pages.components.controls import choose
 from pages.components.file_input import file_input

@@ -5,7 +5,8 @@ from starlette.requests import HTTPConnection
 
 from cli.dashboard import server_options
 from core.errors import InputError
-from core.imaging.discovery import discover, read_scan_file
+from core.imaging.discovery import discover
+from core.imaging.volume_files import read_scan_file
 from core.sharing.mode import SETTINGS_VARIABLE, refuse_unless_readable, server_settings
 from pages.components.gate import refusal_of
 from tests import phantom

@@ -6,7 +6,7 @@ import pytest
 
 from core.errors import InputError
 from core.imaging import sources
-from core.imaging.discovery import read_scan_file
+from core.imaging.volume_files import read_scan_file
 from tests.phantom import image, lung_hu, points_of, ramp_hu, write
 
 
