@@ -16,7 +16,7 @@ from core.calibration.flags import Limits
 from core.methods import recipe_for
 from core.workspace.home import open_workspace
 from scripts import dashboard
-from tests import phantom
+from tests import oversized, phantom
 from workflows import runs
 from workflows.cohorts import get_cohort
 
@@ -111,8 +111,14 @@ def server_memory(folder):
         )
 
 
+def refusals(folder):
+    oversized.write_files(folder)
+    for line in run(sys.executable, "-m", "tests.oversized", folder).decode().splitlines():
+        print("Refusing {}: {} s".format(*line.split()))
+
+
 if __name__ == "__main__":
-    for part in (scans, lesions, pictures, server_memory):
+    for part in (scans, lesions, pictures, server_memory, refusals):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with scratch() as scratch_folder:
                 part(scratch_folder)

@@ -25,10 +25,20 @@ def refuse_vast_sheets(path: Path) -> None:
             refuse_too_many_cells(path.name, _last_row(sheet), _last_column(sheet))
 
 
+def refuse_vast_text(name: str, text: str, separator: str) -> None:
+    """Lines of separators alone, which spreadsheets leave behind, do not count."""
+    refuse_too_many_cells(name, 1 + text.count("\n"), 1)
+    for line in re.findall(rf"\n[^\n]{{{MAX_TABLE_COLUMNS},}}", f"\n{text}"):
+        refuse_too_many_cells(name, 1, 1 + line.count(separator))
+    filled = re.sub(rf"\n[\s{separator}]*(?=\n|\Z)", "", text)
+    rows = 1 + filled.count("\n")
+    refuse_too_many_cells(name, rows, 1 + filled.count(separator) // rows)
+
+
 def refuse_too_many_cells(name: str, rows: int, columns: int) -> None:
     if columns > MAX_TABLE_COLUMNS or rows * columns > MAX_TABLE_CELLS:
         raise InputError(
-            f"{name} reaches row {rows:,} and column {columns:,}, past the limit of "
+            f"{name} spans {rows:,} x {columns:,} cells, past the limit of "
             f"{MAX_TABLE_COLUMNS:,} columns or {MAX_TABLE_CELLS:,} cells. Look for a stray cell."
         )
 

@@ -11,17 +11,16 @@ from pathlib import Path
 
 from python_calamine import CalamineError, CalamineWorkbook
 
-from core.cohorts.table_limits import refuse_too_many_cells, refuse_vast_sheets
+from core.cohorts.table_limits import refuse_too_many_cells, refuse_vast_sheets, refuse_vast_text
 from core.errors import InputError
 from core.imaging.sources import ZIP_FAILURES
-from core.limits import (
-    MAX_TABLE_BYTES,
-    MAX_TABLE_COLUMNS,
-)
+from core.limits import MAX_TABLE_BYTES
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 EXCEL_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 _HEADER_SEARCH_ROWS = 30
+_SEPARATOR_SEARCH_CHARACTERS = 2000
+_LONGEST_TITLE = 200
 _FORMULA = re.compile(r"(?!-\d+$)(\s*[=+\-@]|[\t\r])")
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?", "--", "."}
 
@@ -45,7 +44,7 @@ def is_missing(cell: str) -> bool:
 
 def header_key(name: str) -> str:
     """A column's name without case, spaces or punctuation."""
-    return re.sub(r"[\W_]+", "", name.casefold())
+    return re.sub(r"[\W_]+", "", name[:_LONGEST_TITLE].casefold())
 
 
 def read_tables(path: Path, is_known_column: Callable[[str], bool]) -> list[Table]:
@@ -107,11 +106,11 @@ def _text(path: Path, is_known_column: Callable[[str], bool]) -> dict[str, _Cell
     top = text.split("\n", _HEADER_SEARCH_ROWS)[:_HEADER_SEARCH_ROWS]
 
     def merit(separator: str) -> tuple[int, int]:
-        rows = [line.split(separator, MAX_TABLE_COLUMNS) for line in top]
+        rows = [line[:_SEPARATOR_SEARCH_CHARACTERS].split(separator) for line in top]
         return max(sum(map(is_known_column, row)) for row in rows), sum(map(len, rows))
 
     separator = max(",;\t|", key=merit)
-    refuse_too_many_cells(path.name, 1, 1 + top[0].count(separator))
+    refuse_vast_text(path.name, text, separator)
     # Strict, or one unclosed quote would silently swallow every row after it.
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
     try:
