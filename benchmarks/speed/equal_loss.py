@@ -20,7 +20,7 @@ from torch.nn import functional
 
 from benchmarks.speed import plain_torch, timing
 from benchmarks.speed.timing import DATA, candor, scratch
-from core.cohorts.published import TEST, TRAIN
+from core.cohorts.published import TEST
 from core.cohorts.splits import assign_folds, split_of
 from core.cores import lone_threads
 from core.methods import recipe_for
@@ -123,7 +123,7 @@ def chest(epochs):
     candor("weights", "resnet34")
     recipe = recipe_for("baseline", "picture", split="published")
     split = split_of(0, parts, labels, patients, recipe)
-    assert (parts[split.training] == TRAIN).all() and (parts[split.held_out] == TEST).all()
+    split = replace(split, held_out=parts == TEST)  # A run also scores the validation part.
     fold = Fold(0, cases, labels, patients, split, 4, load_file(WEIGHTS["resnet34"].find()))
     torch.manual_seed(0)
     loss, *plain_s = plain_chest(fold, epochs)
