@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 import re
+import weakref
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 import nibabel
@@ -28,6 +30,7 @@ from core.sharing.mode import server_settings
 NIFTI_SUFFIXES = (".nii", ".nii.gz")
 SUFFIXES = (*NIFTI_SUFFIXES, ".nrrd", ".nhdr", ".mha", ".mhd")
 _VOXELS_A_READ = 2**20
+_MOST_VOXELS_HELD_TWICE = 2**24
 _MM_PER_NIFTI_UNIT = {"meter": 1000.0, "micron": 0.001}
 _SPACING_FIELD = re.compile(rb"^(space directions|spacings|Element(Spacing|Size)) ?[:=]", re.M)
 _MOST_HEADER_BYTES = 2**18
@@ -72,7 +75,11 @@ def stem(path: Path) -> str:
 
 def read_volume_file(path: Path) -> VolumeFile:
     with _failures_named(path):
-        return _read_nifti(path) if path.name.lower().endswith(NIFTI_SUFFIXES) else _read_itk(path)
+        if path.name.lower().endswith(NIFTI_SUFFIXES):
+            return _read_nifti(path)
+        file = _read_itk(path)
+    is_large = math.prod(file.grid.size) > _MOST_VOXELS_HELD_TWICE
+    return _parked(file) if is_large and file.layer_count == 1 else file
 
 
 @contextmanager
@@ -171,6 +178,15 @@ def _read_itk(path: Path) -> VolumeFile:
     header = {key: image.GetMetaData(key) for key in image.GetMetaDataKeys() if key.isascii()}
     grid = Grid(size, np.array(image.GetOrigin()), steps_mm)
     return VolumeFile(path, grid, image.GetNumberOfComponentsPerPixel(), read, header)
+
+
+def _parked(file: VolumeFile) -> VolumeFile:
+    """ITK reads all at once. A nameless file frees that copy before a volume is made of it."""
+    store = TemporaryFile()  # noqa: SIM115
+    voxels = ArrayProxy(store, (file.grid.size, file.read(0, slice(0)).dtype), mmap=False)
+    weakref.finalize(voxels, store.close)
+    store.writelines(pixels.tobytes() for pixels in file.slices(0))
+    return replace(file, read=lambda _, z: voxels[:, :, z].T)
 
 
 def _unknown_spacing(path: Path) -> InputError:

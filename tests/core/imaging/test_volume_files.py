@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from core.errors import InputError
-from core.imaging import sources
+from core.imaging import sources, volume_files
 from core.imaging.volume_files import read_scan_file
 from tests.phantom import image, lung_hu, points_of, ramp_hu, write
 
@@ -15,6 +15,14 @@ from tests.phantom import image, lung_hu, points_of, ramp_hu, write
 def test_every_format_and_orientation_gives_one_volume(tmp_path, suffix, orientation):
     volume = read_scan_file(write(image(ramp_hu), tmp_path / f"ct{suffix}", orientation))
     assert (volume.grid.size, volume.slice_axis) == ((72, 56, 17), 2)
+    np.testing.assert_allclose(volume.hu, ramp_hu(points_of(volume.grid)), atol=0.501)
+
+
+@pytest.mark.parametrize("suffix", [".nrrd", ".mha"])
+def test_a_large_file_read_in_slabs_gives_the_same_volume(tmp_path, suffix, monkeypatch):
+    monkeypatch.setattr(volume_files, "_MOST_VOXELS_HELD_TWICE", 0)
+    monkeypatch.setattr(volume_files, "_VOXELS_A_READ", 9000)
+    volume = read_scan_file(write(image(ramp_hu), tmp_path / f"ct{suffix}", "IRP"))
     np.testing.assert_allclose(volume.hu, ramp_hu(points_of(volume.grid)), atol=0.501)
 
 
