@@ -44,9 +44,9 @@ def guess_task(root: Path) -> str:
     has_labels = False
     for _, table in find_tables(root, may_be_none=True):
         has_labels |= bool((columns := guess_columns(table)).label)
-        if columns.scan and columns.label:
+        if columns.scan and (columns.label or root.is_file()):
             cells = [row[columns.scan] for row in islice(table.rows.values(), 1000)]
-            if columns.mask or are_pictures(cells):
+            if (columns.mask and columns.label) or are_pictures(cells):
                 return "image" if are_pictures(cells) else "lesion"
     is_over_time = False
     with suppress(InputError):

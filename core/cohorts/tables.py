@@ -78,7 +78,7 @@ def _cleaned(rows: Iterable[Iterable[object]]) -> _Cells:
         is_whole = isinstance(cell, float) and cell.is_integer()
         written = str(int(cell) if is_whole else cell)  # type: ignore[call-overload]
         is_guarded = written.startswith("'") and _FORMULA.match(written[1:])  # By `to_csv`.
-        return written[bool(is_guarded) :].strip()
+        return written[bool(is_guarded) :].strip().rstrip("\0")  # Fixed-width exports pad so.
 
     numbered = ((number, [text(cell) for cell in row]) for number, row in enumerate(rows, start=1))
     return {number: row for number, row in numbered if any(row)}

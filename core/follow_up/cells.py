@@ -57,7 +57,9 @@ def read_size(cell: str, unit: str = "") -> tuple[str, float | None]:
         return tracks.NOT_EVALUABLE, None
     if re.fullmatch(r"<\s*(5\s*(mm)?|0?[.,]5\s*(cm)?)", cell, re.IGNORECASE):
         return tracks.TOO_SMALL, None
-    if number := re.fullmatch(r"\+?(\d+[.,]?\d*|[.,]\d+)\s*(mm|cm)?", cell, re.IGNORECASE):
+    if number := re.fullmatch(
+        r"\+?((?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d\d?)?)\s*(mm|cm)?", cell, re.IGNORECASE
+    ):
         if (
             unit := re.sub(r"illimet\w+|entimet\w+", "m", (number[2] or unit or "mm").lower())
         ) not in ("mm", "cm"):

@@ -230,3 +230,9 @@ def test_the_chest_pictures_have_every_known_fault(data):
 
 def test_the_nodules_have_no_fault(data):
     assert kinds(imported(data / "lidc-nodules.zip")) == []
+
+
+def test_a_table_of_pictures_without_labels_asks_for_the_label(tmp_path):
+    (table := tmp_path / "t.csv").write_text("patient,image\nP1,a/1.png\nP2,a/2.png\n")
+    with pytest.raises(InputError, match="Which column is the label"):
+        imported(table)

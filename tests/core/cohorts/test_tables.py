@@ -21,6 +21,7 @@ AS_SAVED = {
     "a sep line": "sep=;\n" + CLEAN.replace(",", ";"),
     "a title": "Nodules, exported in May\n\n" + CLEAN,
     "empty rows": CLEAN.replace("\n", "\n,,,\n\n"),
+    "padded with NUL": CLEAN.replace(",benign,", ",benign\0\0,"),
     "spaces": CLEAN.replace(",", " , "),
     "letter case": CLEAN.replace("patient,label", "Patient ID,LABEL").replace(",mal", ",Mal", 1),
     "percent": CLEAN.replace("0.75,0.25", "75%,25%"),

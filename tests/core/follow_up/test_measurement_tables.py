@@ -43,6 +43,7 @@ def test_the_clean_table(tmp_path):
     [
         *map(with_dates, ("%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d %b %Y", "%B %d, %Y", "%Y%m%d")),
         *map(with_dates, ("%d-%b-%y", "%Y/%m/%d", "%Y-%m-%dT10:30:00Z", "%d%b%Y")),
+        CLEAN.replace("20.5", "2.05E+01"),
         "Trial 7\n\n"
         + CLEAN.replace(",", ";").replace("20.5", "20,5").replace("\nP2", "\n;;;\nP2"),
         CLEAN.replace(
