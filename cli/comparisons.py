@@ -29,7 +29,7 @@ def compare(
     ] = "1",
     name: Annotated[str | None, typer.Option(help="Its name on the Compare screen.")] = None,
     networks_alone: Annotated[
-        bool, typer.Option("--networks-alone", help="Leave a lesion's measurements out.")
+        bool, typer.Option("--networks-alone", help="Leave out the regression that all share.")
     ] = False,
     temperature_alone: Annotated[
         bool, typer.Option("--temperature-alone", help="Calibrate without a bias a class.")

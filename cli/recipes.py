@@ -23,6 +23,7 @@ _HELP = {
     "pretraining": "What the network starts from.",
     "fine_tuning": "Which of a ResNet's layers learn.",
     "measurement_share": "How much of an answer comes from a case's measurements.",
+    "texture_share": "How much of a ResNet's answer comes from a regression on early stages.",
     "picture_px": "The side of a ResNet's input.",
     "augmentation": "",
     "schedule": "",

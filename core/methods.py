@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from core.errors import InputError
-from core.recipe import CHOICES, Recipe
+from core.recipe import CHOICES, EARLY_STAGES_FROZEN, Recipe
 
 Settings = dict[str, Any]
 """Some of a recipe's fields."""
@@ -84,16 +84,15 @@ _RESNET: Settings = {
     "pretraining": "imagenet",
     "fine_tuning": "late-stages",
     "picture_px": 128,
-    "epochs": 20,
+    "epochs": 12,
     "batch_size": 32,
-    "learning_rate": 3e-3,
 }
 _BY_NETWORK: dict[str, Settings] = {
     "lesion-cnn": {},
     "cifar-cnn": {"epochs": 16, "batch_size": 128, "learning_rate": 6e-3, "weight_decay": 0.2},
     "history-mlp": {"epochs": 20, "batch_size": 128},
-    "resnet34": _RESNET,
-    "resnet50": _RESNET,
+    "resnet34": _RESNET | {"learning_rate": 5e-4},
+    "resnet50": _RESNET | {"learning_rate": 3e-4},
 }
 
 
@@ -101,16 +100,20 @@ _BY_KIND: dict[str, Settings] = {
     "lesion": {"network": "lesion-cnn"},
     "tiny": {"network": "cifar-cnn", "augmentation": "shifts"},
     "picture": {"network": "resnet34", "augmentation": "warps"},
+    "slice": {"network": "resnet34", "augmentation": "warps", "texture_share": 0.7},
     "growth": {"network": "lesion-cnn", "pretraining": "autoencoder", "measurement_share": 0.5},
     "history": {"network": "history-mlp", "augmentation": "none", "measurement_share": 0.5},
 }
-"""What a case holds: a lesion, a tiny or a full picture, or a history with or without views."""
+"""What a case holds: a lesion; a tiny, a colour or a grey picture; a history with or without views.
+
+Textures help on grey slices, and harm on photographs.
+"""
 _DEFINING = ("focal_gamma", "mdca_weight", "ordinal_weight", "members", "dropout_passes")
 
 
 def default_method(kind: str = "lesion") -> str:
     """On whole pictures metamemory measures worse than the baseline; on lesions they tie."""
-    return "baseline" if kind in ("tiny", "picture") else "metamemory"
+    return "baseline" if kind in ("tiny", "picture", "slice") else "metamemory"
 
 
 def recipe_for(
@@ -127,13 +130,15 @@ def recipe_for(
         raise InputError(f"There is no preset {preset}. Use {' or '.join(PRESETS)}.")
     settings: Settings = {"confidence_head": False, "rehearsal": False}
     settings |= _BY_KIND[kind] | _BY_NETWORK[network]
-    if network.startswith("resnet") and kind != "picture":
+    if network.startswith("resnet") and kind not in ("picture", "slice"):
         settings["picture_px"] = _ENLARGED_PX
     if given.get("pretraining", "imagenet") != "imagenet":
         settings["fine_tuning"] = "whole"
     resnet_only = () if network.startswith("resnet") else ("fine_tuning", "picture_px")
     settings |= {n: value for n, value in PRESETS[preset].settings.items() if n not in resnet_only}
     settings |= _method_settings(method) | given
+    if settings.get("fine_tuning") not in EARLY_STAGES_FROZEN and "texture_share" not in given:
+        settings["texture_share"] = 0.0
     if "cooldown_epochs" not in settings and "epochs" in settings:
         settings["cooldown_epochs"] = min(Recipe.cooldown_epochs, max(settings["epochs"], 0) // 3)
     return Recipe(**settings)

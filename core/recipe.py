@@ -14,6 +14,7 @@ FineTuning = Literal["whole", "late-stages", "frozen", "two-stage"]
 Schedule = Literal["cycle", "plateau", "step"]
 Augmentation = Literal["turns", "shifts", "warps", "none"]
 SplitName = Literal["grouped", "published"]
+EARLY_STAGES_FROZEN = ("late-stages", "frozen")
 
 CHOICES: dict[str, tuple[str, ...]] = {
     "lambda_rule": get_args(LambdaRule),
@@ -33,6 +34,7 @@ RANGES: dict[str, tuple[float, float]] = {
     "members": (1, 20),
     "dropout_passes": (0, 100),
     "measurement_share": (0, 1),
+    "texture_share": (0, 1),
     "picture_px": (32, 224),
     "epochs": (1, 1000),
     "batch_size": (2, 4096),
@@ -67,6 +69,7 @@ class Recipe:
     pretraining: Pretraining = "none"
     fine_tuning: FineTuning = "whole"
     measurement_share: float = 0.8
+    texture_share: float = 0.0
     picture_px: int = 32
     augmentation: Augmentation = "turns"
 
@@ -109,8 +112,13 @@ class Recipe:
     def _check_network(self) -> None:
         if not self.sees_images and (self.pretraining, self.augmentation) != ("none", "none"):
             raise InputError("history-mlp has no pictures to pretrain on or to augment.")
+        if self.texture_share and self.fine_tuning not in EARLY_STAGES_FROZEN:
+            raise InputError(
+                "Textures come from a ResNet's frozen early stages. Choose fine-tuning "
+                "late-stages or frozen, or a texture share of 0."
+            )
         if self.is_resnet:
-            if self.fine_tuning in ("late-stages", "frozen") and self.pretraining == "none":
+            if self.fine_tuning in EARLY_STAGES_FROZEN and self.pretraining == "none":
                 raise InputError(
                     f"Fine-tuning {self.fine_tuning} would freeze layers that have learned "
                     "nothing. Choose a pretraining, or fine-tuning whole."

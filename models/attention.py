@@ -26,7 +26,7 @@ def attention(network: Network, inputs: Inputs, label: int, device: Device) -> n
     covered = torch.cat([view[None], torch.lerp(view, blank, covers)])
     network.eval()
     batches = covered.split(device.cases_at_once(view.numel()))
-    logits = torch.cat([network(batch)[0] for batch in batches])
+    logits = network.with_textures(torch.cat([network(batch)[0] for batch in batches]), batches)
     others = torch.cat([logits[:, :label], logits[:, label + 1 :]], dim=1)
     odds = logits[:, label] - others.logsumexp(dim=1)
     support = ((odds[0] - odds[1:]).view(-1, 1, 1, 1) * covers).sum(dim=0) / covers.sum(dim=0)

@@ -11,6 +11,7 @@ from core.recipe import Recipe
 MC_DROPOUT = 0.1
 RESNET_STAGES = 5
 """The stem, and four stages of residual blocks."""
+EARLY_STAGES = 3
 
 
 class Body(nn.Sequential):
@@ -142,11 +143,22 @@ class ResNetBody(Body):
             stage.append(nn.Dropout(dropout))
         super().__init__(stem, *stages, net.avgpool, nn.Flatten())
         self.width = net.fc.in_features
+        self.texture_count = 4 * (net.conv1.out_channels + self.width // 8 + self.width // 4)
 
     def scaled(self, pixels: Tensor) -> Tensor:
         """Each picture is standardised: its window tells of its source, not of its patient."""
         sd, mean = torch.std_mean(pixels.float(), dim=(1, 2, 3), keepdim=True)
         return ((pixels - mean) / (sd + 1)).repeat(1, 3, 1, 1)[:, :3]
+
+    def textures(self, pixels: Tensor) -> Tensor:
+        """Each channel of each early stage, as its mean over each quadrant of the picture."""
+        values, means = self._through(pixels, 0), []
+        for stage in list(self)[:EARLY_STAGES]:
+            values = stage(values)
+            halves = values.tensor_split(2, dim=2)
+            quadrants = (part for half in halves for part in half.tensor_split(2, dim=3))
+            means += [part.mean(dim=(2, 3), dtype=torch.float32) for part in quadrants]
+        return torch.cat(means, dim=1)
 
     def load_imagenet(self, weights: dict[str, Tensor]) -> None:
         """From tensors named as torchvision names them."""

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable, Iterator
 
 import torch
 from torch import Tensor, nn
 
 from core.cohorts.cases import Cases
 from core.recipe import Recipe
-from models.bodies import LesionBody, body_for
-from models.opinion import MeasurementOpinion
+from models.bodies import LesionBody, ResNetBody, body_for
+from models.opinion import MeasurementOpinion, Opinion
 
 CONFIDENCE_GAIN = 4.0
 """The confidence head starts late and has few steps in which to spread out. This is for the
@@ -32,9 +33,9 @@ def copied_to_cpu(tensors: Tensors) -> Tensors:
 
 
 class Network(nn.Module):
-    """A CNN on one view and, where cases have measurements, an opinion from those beside it.
+    """A CNN on one view and, beside it, an opinion from a case's measurements or its textures.
 
-    The two learn apart and their logits are averaged: on a few hundred cases, one network
+    They learn apart and their logits are averaged: on a few hundred cases, one network
     given both does worse.
     """
 
@@ -48,6 +49,10 @@ class Network(nn.Module):
         self._gain = CONFIDENCE_GAIN * math.sqrt(LesionBody.width / self.body.width)
         count = like.measurements.shape[1]
         self.opinion = MeasurementOpinion(count, class_count) if count else None
+        self.texture_opinion: Opinion | None = None
+        if recipe.texture_share and isinstance(self.body, ResNetBody):
+            count = self.body.texture_count
+            self.texture_opinion = Opinion(count, count, class_count)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
@@ -62,6 +67,16 @@ class Network(nn.Module):
         if self.opinion is None:
             return logits
         return torch.lerp(logits, self.opinion(measurements), self.recipe.measurement_share)
+
+    def with_textures(self, logits: Tensor, batches: Iterable[Tensor]) -> Tensor:
+        if self.texture_opinion is None:
+            return logits
+        said = torch.cat([self.texture_opinion(textures) for textures in self.textures(batches)])
+        return torch.lerp(logits, said.float(), self.recipe.texture_share)
+
+    def textures(self, batches: Iterable[Tensor]) -> Iterator[Tensor]:
+        assert isinstance(self.body, ResNetBody)
+        return map(self.body.textures, batches)
 
     def train_after(self, frozen_stages: int) -> None:
         """A frozen stage keeps its batch statistics as well as its weights."""

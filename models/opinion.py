@@ -1,4 +1,4 @@
-"""What a case's measurements alone say: a smooth logistic regression, fitted once and fixed."""
+"""A second opinion beside the network's: a smooth logistic regression, fitted once and fixed."""
 
 from __future__ import annotations
 
@@ -19,39 +19,29 @@ TRUSTED_TEMPERATURE = 1.6
 """The opinion is scaled down if, on patients it did not see, it is more overconfident than this."""
 
 
-class MeasurementOpinion(nn.Module):
-    """Each measurement enters through two saturating curves, so no outlier can force an answer.
-
-    Random cosine waves add their interactions, as a Gaussian kernel would, without storing
-    any training case.
-    """
+class Opinion(nn.Module):
+    """It takes `value_count` numbers a case, and weighs `term_count` functions of them."""
 
     mean: Tensor
     sd: Tensor
-    frequencies: Tensor
-    phases: Tensor
     weight: Tensor
     bias: Tensor
 
-    def __init__(self, measurement_count: int, class_count: int) -> None:
+    def __init__(self, value_count: int, term_count: int, class_count: int) -> None:
         super().__init__()
-        self.register_buffer("mean", torch.zeros(measurement_count))
-        self.register_buffer("sd", torch.ones(measurement_count))
-        self.register_buffer(
-            "frequencies", WAVE_FREQUENCY_SD * torch.randn(measurement_count, WAVES)
-        )
-        self.register_buffer("phases", 2 * math.pi * torch.rand(WAVES))
-        self.register_buffer("weight", torch.zeros(2 * measurement_count + WAVES, class_count))
+        self.register_buffer("mean", torch.zeros(value_count))
+        self.register_buffer("sd", torch.ones(value_count))
+        self.register_buffer("weight", torch.zeros(term_count, class_count))
         self.register_buffer("bias", torch.zeros(class_count))
 
-    def fit(self, measurements: np.ndarray, labels: np.ndarray, patients: np.ndarray) -> None:
-        self.mean.copy_(torch.tensor(measurements.mean(axis=0)))
-        self.sd.copy_(torch.tensor(measurements.std(axis=0)).clamp(min=1e-3))
-        terms = self._terms(torch.tensor(measurements)).double().numpy()
+    def fit(self, values: np.ndarray, labels: np.ndarray, patients: np.ndarray) -> None:
+        self.mean.copy_(torch.tensor(values.mean(axis=0)))
+        self.sd.copy_(torch.tensor(values.std(axis=0)).clamp(min=1e-3))
+        terms = self._terms(self._standard(self.mean.new_tensor(values))).cpu().double().numpy()
         class_count = len(self.bias)
         weight, bias = _regression(terms, labels, class_count)
 
-        # Where measurements tell nothing, their fit is noise that would drown the pictures.
+        # Where the values tell nothing, their fit is noise that would drown the network.
         parts = np.unique(patients, return_inverse=True)[1] % INNER_FOLDS
         logits = np.zeros((len(labels), class_count))
         for held_out in (parts == part for part in np.unique(parts)):
@@ -61,12 +51,36 @@ class MeasurementOpinion(nn.Module):
         self.weight.copy_(torch.tensor(trust * weight))
         self.bias.copy_(torch.tensor(trust * bias))
 
-    def forward(self, measurements: Tensor) -> Tensor:
-        return self._terms(measurements) @ self.weight + self.bias
+    def forward(self, values: Tensor) -> Tensor:
+        return self._terms(self._standard(values)) @ self.weight + self.bias
 
-    def _terms(self, measurements: Tensor) -> Tensor:
-        standard = (measurements - self.mean) / self.sd
-        gentle, steep = 2 * torch.tanh(standard / 2), torch.tanh(2 * standard)
+    def _standard(self, values: Tensor) -> Tensor:
+        return (values - self.mean) / self.sd
+
+    def _terms(self, standard: Tensor) -> Tensor:
+        """A saturating curve, so that no outlier can force an answer."""
+        return 2 * torch.tanh(standard / 2)
+
+
+class MeasurementOpinion(Opinion):
+    """Each measurement also enters through a steeper curve.
+
+    Random cosine waves add their interactions, as a Gaussian kernel would, without storing
+    any training case.
+    """
+
+    frequencies: Tensor
+    phases: Tensor
+
+    def __init__(self, measurement_count: int, class_count: int) -> None:
+        super().__init__(measurement_count, 2 * measurement_count + WAVES, class_count)
+        self.register_buffer(
+            "frequencies", WAVE_FREQUENCY_SD * torch.randn(measurement_count, WAVES)
+        )
+        self.register_buffer("phases", 2 * math.pi * torch.rand(WAVES))
+
+    def _terms(self, standard: Tensor) -> Tensor:
+        gentle, steep = super()._terms(standard), torch.tanh(2 * standard)
         waves = WAVE_AMPLITUDE * torch.cos(gentle @ self.frequencies + self.phases)
         return torch.cat([gentle, steep, waves], dim=1)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.recipe import Recipe
-from models.bodies import RESNET_STAGES
+from models.bodies import EARLY_STAGES, RESNET_STAGES
 
 WARM_UP_SHARE = 0.15
 MIN_STEPS_AN_EPOCH = 8
@@ -16,7 +16,7 @@ MIN_STEPS_AN_EPOCH = 8
 HALVING_PATIENCE, STOPPING_PATIENCE = 15, 35
 STEP_AFTER_SHARE, STEP_FACTOR = 0.6, 0.1
 SECOND_STAGE_RATE, SECOND_STAGE_DECAY = 0.1, 5.0
-_FROZEN_STAGES = {"whole": 0, "late-stages": 3, "frozen": RESNET_STAGES, "two-stage": 0}
+_FROZEN_STAGES = {"whole": 0, "late-stages": EARLY_STAGES, "frozen": RESNET_STAGES, "two-stage": 0}
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ from models.networks import Network
 
 
 class Scores(NamedTuple):
-    """`network_logits` are the CNN's own, before the measurements' opinion is mixed in."""
+    """`network_logits` are the CNN's own, before any other opinion is mixed in."""
 
     logits: np.ndarray
     confidence_logits: np.ndarray
@@ -42,7 +43,9 @@ def score(network: Network, inputs: Inputs, device: Device, *, glance: bool = Fa
         turns = 4 if recipe.augmentation == "turns" else 1
         outputs = [_of_view(run, inputs.batches(n, device), turns) for n in range(views.shape[1])]
     own, confidence = (torch.stack(parts).mean(dim=0) for parts in zip(*outputs, strict=True))
-    mixed = network.with_opinion(own, inputs.measurements)
+    with device.autocast() if glance else nullcontext():
+        mixed = network.with_textures(own, inputs.batches(inputs.middle_view, device))
+    mixed = network.with_opinion(mixed, inputs.measurements)
     return Scores(mixed.cpu().numpy(), confidence.cpu().numpy(), own.cpu().numpy())
 
 

@@ -127,7 +127,7 @@ def _watch(when_drawn: ComparisonStatus) -> None:
 def _results(status: ComparisonStatus) -> None:
     recipe, caveat = status.plan[0][1], comparisons.caveat(status)
     state = st.session_state
-    is_alone = status.task != "image" and bool(state.get("networks_alone"))
+    is_alone = status.has_regression and bool(state.get("networks_alone"))
     with st.spinner("Resampling the patients"):
         compared = comparisons.comparison_results(
             status,
@@ -146,12 +146,12 @@ def _results(status: ComparisonStatus) -> None:
             key="temperature_alone",
             help="As in the calibration paper. A model also fits one bias a class.",
         )
-        if status.task != "image":
+        if status.has_regression:
             st.toggle(
                 "Networks alone",
                 key="networks_alone",
-                help="A model's answer is mostly from the lesion's measurements, which every "
-                "method shares. Leave them out to see what the methods themselves do.",
+                help="Much of a model's answer is from a regression on measurements or textures, "
+                "which every method shares. Leave it out to see what the methods themselves do.",
             )
     say(*report.details(compared))
     quiet(

@@ -72,8 +72,8 @@ class CohortInfo:
     @property
     def kind(self) -> str:
         """What its cases hold, as `recipe_for` takes it."""
-        if self.picture_format:
-            return "tiny" if self.picture_format.is_tiny else "picture"
+        if form := self.picture_format:
+            return "tiny" if form.is_tiny else "slice" if form.is_scan else "picture"
         return self.task if all(case.lesion_id for case in self.cases) else "history"
 
     @property

@@ -51,6 +51,11 @@ class ComparisonStatus:
         return any(state in jobs.ACTIVE for state in self.states)
 
     @property
+    def has_regression(self) -> bool:
+        """Whether its models mix one, of measurements or textures, into their networks' answers."""
+        return self.task != "image" or bool(self.plan[0][1].texture_share)
+
+    @property
     def finished(self) -> int:
         return self.states.count(jobs.DONE)
 

@@ -31,7 +31,7 @@ class Weights:
 
     @property
     def repository(self) -> str:
-        return f"timm/{self.network}.a1_in1k"
+        return f"timm/{self.network}.tv_in1k"
 
     @property
     def announcement(self) -> str:

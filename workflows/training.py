@@ -209,13 +209,13 @@ def _scored(
         folds,
         None,
         digests,
-        None,
+        None if np.array_equal(logits, network_logits) else network_logits,
         distances,
     )
     if sizes_mm is None:
         return scored
     by_size = size_only_probabilities(sizes_mm, data.labels, splits, data.class_count)
-    return replace(scored, size_probabilities=by_size, network_logits=network_logits)
+    return replace(scored, size_probabilities=by_size)
 
 
 def _finish(workspace: Workspace, run: Run, model: Model, case_ids: list[int]) -> None:

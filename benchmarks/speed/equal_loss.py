@@ -121,7 +121,7 @@ def nodules():
 def chest(epochs):
     cases, labels, patients, parts = cohort_of("chest-ct")
     candor("weights", "resnet34")
-    recipe = recipe_for("baseline", "picture", split="published")
+    recipe = recipe_for("baseline", "slice", split="published")
     split = split_of(0, parts, labels, patients, recipe)
     split = replace(split, held_out=parts == TEST)  # A run also scores the validation part.
     fold = Fold(0, cases, labels, patients, split, 4, load_file(WEIGHTS["resnet34"].find()))

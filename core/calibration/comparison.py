@@ -92,7 +92,7 @@ def compare(
 ) -> Compared:
     """`models` has one a seed for each method, all of the same cases. The first is the reference.
 
-    With `networks_alone`, a lesion's measurements, which every method shares, are left out.
+    With `networks_alone`, the regression that every method shares is left out.
     """
     keys = [(method, calibration) for method in models for calibration in calibrations]
     predictions = {

@@ -29,7 +29,7 @@ class HeldOut:
 
     `patients` are anonymous numbers. `digests` are salted: they recognise a case that is shown
     again, and reveal nothing. Lesions also have `size_probabilities`, from the long axis alone in
-    the same folds, and `network_logits`, from the network without the measurements.
+    the same folds. `network_logits` are the network's own, where a regression is mixed in.
     """
 
     logits: np.ndarray

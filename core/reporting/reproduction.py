@@ -30,7 +30,7 @@ def section(study: Study, outcomes: Sequence[Outcome], *, is_quick: bool) -> str
     parts = [f"## {study.title}", QUICK_WARNING * is_quick]
     for outcome in outcomes:
         if outcome.networks_alone:
-            parts.append("The networks alone, without the measurements that all methods share:")
+            parts.append("The networks alone, without the regression that all methods share:")
         else:
             parts += [f"### {outcome.experiment.title}", _method(outcome)]
         parts += [_table(study, outcome), " ".join(conclusions(outcome))]
@@ -41,7 +41,7 @@ def conclusions(outcome: Outcome) -> Iterator[str]:
     if len(outcome.experiment.methods) > 1:
         yield comparisons.verdict(outcome.compared)
     yield from _disagreements(outcome)
-    for row in outcome.compared.rows:
+    for row in () if outcome.networks_alone else outcome.compared.rows:
         for name, target in outcome.experiment.targets.get(_key(row), {}).items():
             value = row.metrics[name].value or 0
             is_met = value <= target if name in _LOWER_IS_BETTER else value >= target

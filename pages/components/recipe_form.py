@@ -32,6 +32,7 @@ _LABELS = {
     "batch_size": "Batch size",
     "learning_rate": "Learning rate",
     "fine_tuning": "Fine-tuning",
+    "texture_share": "Texture share",
     "picture_px": "Picture size, pixels",
     "lambda_rule": "Lambda rule",
     "hinted_share": "Share of cases hinted",
@@ -43,6 +44,8 @@ _LABELS = {
 _HELP = {
     "fine_tuning": "late-stages trains the later layers. frozen trains only the classifier. "
     "two-stage trains all, then the last stage.",
+    "texture_share": "How much of an answer comes from a regression on the frozen early stages. "
+    "It helps on a small cohort of CT slices.",
     "lambda_rule": "budget: DeVries and Taylor. follow-loss: Katzmann et al.",
 }
 
@@ -122,7 +125,7 @@ def _applies(name: str, recipe: Recipe) -> bool:
         return recipe.is_resnet
     if name in ("lambda_rule", "hinted_share", "cooldown_epochs"):
         return recipe.confidence_head
-    if name in ("focal_gamma", "mdca_weight", "ordinal_weight"):
+    if name in ("focal_gamma", "mdca_weight", "ordinal_weight", "texture_share"):
         return bool(getattr(recipe, name))
     return name != "folds" or recipe.split == "grouped"
 

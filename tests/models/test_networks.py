@@ -9,6 +9,7 @@ from scipy.special import softmax
 
 from benchmarks.toy_cases import toy_cases
 from core.cohorts.splits import Split
+from core.errors import InputError
 from core.methods import recipe_for
 from models import autoencoder
 from models.augmentation import shifted_at_random
@@ -63,6 +64,46 @@ def test_a_frozen_stage_keeps_its_weights_and_statistics(fine_tuning, epoch, lea
     changed = {n for n, value in trainer.network.state_dict().items() if not value.equal(before[n])}
     assert {int(name.split(".")[1]) for name in changed if name.startswith("body")} == learning
     assert "classes.weight" in changed
+
+
+@pytest.mark.parametrize("name", ["resnet34", "resnet50"])
+def test_textures_are_the_early_stages_means_by_quadrant(name):
+    body, pixels = ResNetBody(name, 0).eval(), torch.randint(255, (2, 1, 64, 64), dtype=torch.uint8)
+    with torch.no_grad():
+        maps = [torch.nn.Sequential(*list(body)[:n])(body.scaled(pixels)) for n in (1, 2, 3)]
+        pooled = [torch.nn.functional.adaptive_avg_pool2d(own, 2) for own in maps]
+        expected = torch.cat([own.permute(0, 2, 3, 1).flatten(1) for own in pooled], dim=1)
+        torch.testing.assert_close(body.textures(pixels), expected)
+    assert expected.shape[1] == body.texture_count
+
+
+def test_textures_are_learned_from_training_cases_alone_and_survive_a_checkpoint():
+    torch.manual_seed(0)
+    random, fold = np.random.default_rng(0), fold_of(80)
+    fold.cases.views[:] = 100
+    for view, label in zip(fold.cases.views, fold.labels, strict=True):  # Grain on one side.
+        view[..., 16 * label : 16 * label + 16] = random.integers(200, size=(32, 16))
+    fold = replace(fold, imagenet=torchvision.models.resnet34().state_dict())
+    settings = {"picture_px": 32, "epochs": 1, "learning_rate": 1e-7, "augmentation": "none"}
+    recipe, saved = recipe_for("baseline", "slice", **settings), []
+    whole = train_fold(fold, recipe, cpu(), lambda *told: saved.append(told[2]()))
+    labels = fold.labels[fold.split.held_out]
+    assert (whole.scores.logits.argmax(axis=1) == labels).all()
+    assert (whole.scores.network_logits.argmax(axis=1) == labels).mean() < 1
+    resumed = train_fold(fold, recipe, cpu(), checkpoint=saved[0])
+    np.testing.assert_array_equal(resumed.scores.logits, whole.scores.logits)
+    fold.labels[fold.split.held_out] = 1 - labels
+    (other := Trainer(fold, recipe, cpu())).pretrain()
+    assert other.network.texture_opinion.weight.equal(whole.weights["texture_opinion.weight"])
+
+
+def test_textures_are_used_only_on_grey_slices_with_frozen_early_stages():
+    assert recipe_for("baseline", "slice").texture_share == 0.7
+    assert not recipe_for("baseline", "picture").texture_share
+    for change in ({"preset": "kalra"}, {"pretraining": "none"}, {"network": "cifar-cnn"}):
+        assert not recipe_for("baseline", "slice", **change).texture_share
+    with pytest.raises(InputError, match="frozen early stages"):
+        recipe_for("baseline", "slice", fine_tuning="whole", texture_share=0.5)
 
 
 def test_the_autoencoder_learns_from_training_views_alone():

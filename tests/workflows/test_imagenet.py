@@ -60,7 +60,7 @@ def test_a_download_reports_progress_or_says_how_to_do_without(tmp_path, status)
             [sys.executable, "-c", DOWNLOAD], env=os.environ | settings, cwd=root
         )
         hub.shutdown()
-    assert set(asked) == {("/timm/resnet34.a1_in1k/resolve/main/model.safetensors", None)}
+    assert set(asked) == {("/timm/resnet34.tv_in1k/resolve/main/model.safetensors", None)}
     if status == 200:
         shares, size = json.loads(said)
         assert (shares[0], shares[-1], size) == (0, pytest.approx(3 / 87), len(CONTENT))

@@ -82,13 +82,12 @@ def plan_study(
 
 
 def carry_out(planned: Planned, progress: Progress = silent) -> list[Outcome]:
-    """For lesions there are two outcomes: the model's, and that of its network alone."""
+    """Beside a regression there are two outcomes: the model's, and that of its network alone."""
     name = comparisons.start_comparison(planned.cohort, planned.plan)
     status = comparisons.wait_for_comparison(name, progress)
     progress(1, "Resampling")
     return [
-        _outcome(planned, status, alone)
-        for alone in (False, True)[: 1 + (planned.cohort.task == "lesion")]
+        _outcome(planned, status, alone) for alone in (False, True)[: 1 + status.has_regression]
     ]
 
 
