@@ -9,13 +9,17 @@ import numpy as np
 
 @dataclass(frozen=True)
 class _Check:
-    """A trait may pass the training range by a factor, and then by a margin in its own unit."""
+    """A trait may pass the training range by a factor, and then by a margin in its own unit.
+
+    The range leaves out the `trimmed` share of training cases at either end.
+    """
 
     subject: str
     unit: str
     factor: float = 1.0
     margin: float = 0.0
     digits: int = 0
+    trimmed: float = 0.001
 
 
 _CHECKS = {
@@ -41,6 +45,8 @@ _PICTURE_CHECKS = {
     "colour": _Check("Its colours differ from grey by", "of 255", factor=1.2, margin=3),
     "aspect": _Check("Its width is", "times its height", factor=1.15, digits=2),
     "side_px": _Check("Its shorter side gives the model", "pixels", factor=1.3),
+    # Trimmed more, or a few slices through the neck would make a chest model accept an abdomen.
+    "dark_percent": _Check("Dark areas such as lung fill", "percent of it", 1.6, 1, trimmed=0.05),
 }
 PICTURE_TRAITS = tuple(_PICTURE_CHECKS)
 
@@ -57,18 +63,22 @@ _BY_TASK = {
     "growth": (_CHECKS | _HISTORY_CHECKS, GROWTH_TRAITS),
 }
 
-FAR_SHARES = {"lesion": 0.01, "growth": 0.01, "image": 0.03}
+FAR_SHARES = {"lesion": 0.01, "growth": 0.01, "image": 0.025}
 """Of held-out cases, the share that is called far. A picture has fewer plain checks to rely on."""
 
 Ranges = dict[str, tuple[float, float]]
 
 
 def familiar_ranges(traits: np.ndarray, task: str = "lesion") -> Ranges:
-    """Each trait's range in training, less the most extreme thousandth at either end."""
-    lows = np.quantile(traits, 0.001, axis=0, method="lower").tolist()
-    highs = np.quantile(traits, 0.999, axis=0, method="higher").tolist()
     checks, columns = _BY_TASK[task]
-    return {name: (lows[at], highs[at]) for at, name in enumerate(columns) if name in checks}
+    return {
+        name: (
+            float(np.quantile(values, checks[name].trimmed, method="lower")),
+            float(np.quantile(values, 1 - checks[name].trimmed, method="higher")),
+        )
+        for name, values in zip(columns, traits.T, strict=False)
+        if name in checks
+    }
 
 
 def unfamiliar_reasons(traits: np.ndarray, ranges: Ranges, task: str = "lesion") -> list[list[str]]:
@@ -80,11 +90,11 @@ def unfamiliar_reasons(traits: np.ndarray, ranges: Ranges, task: str = "lesion")
         check, values = checks[name], traits[:, columns.index(name)]
         least = min(low / check.factor, low * check.factor) - check.margin
         most = max(high / check.factor, high * check.factor) + check.margin
-        digits = check.digits
+        digits, mostly = check.digits, "mostly " * (check.trimmed > 0.01)
         for case in np.flatnonzero(~((values >= least) & (values <= most))):
             reasons[case].append(
                 f"{check.subject} {values[case]:.{digits}f} {check.unit}; the model was trained "
-                f"on {low:.{digits}f} to {high:.{digits}f} {check.unit}."
+                f"{mostly}on {low:.{digits}f} to {high:.{digits}f} {check.unit}."
             )
     return reasons
 
@@ -97,6 +107,6 @@ def farthest_familiar(distances: np.ndarray | None, task: str) -> float | None:
 
 def far_reason(distance: float, farthest: float) -> str:
     return (
-        f"To the network it looks unlike its training cases: it lies at a distance of "
-        f"{distance:.2f}, and nearly all held-out cases lie within {farthest:.2f}."
+        f"To the network it looks unlike its training cases: it is {distance / farthest:.2f} "
+        "times as far from them as all but the oddest held-out cases."
     )

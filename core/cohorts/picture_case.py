@@ -18,6 +18,8 @@ MAX_GREY_COLOURFULNESS = 3.0
 """An arrow or a caption in colour does not make a slice a colour picture."""
 BODY_SEARCH_PX = 96
 MIN_BODY_SHARE = 0.05
+MAX_LEFT_OUT_SHARE = 0.02
+BLACK_LEVELS = 16
 
 
 def format_for(sample: Sequence[Image.Image]) -> PictureFormat:
@@ -43,6 +45,7 @@ def picture_case(image: Image.Image, form: PictureFormat) -> Cases:
         "colour": _colourfulness(image),
         "aspect": (right - left) / (bottom - top),
         "side_px": min(right - left, bottom - top, form.side_px),
+        "dark_percent": _dark_percent(view[0]) if form.is_scan else 0,
     }
     digest = hashlib.sha256(repr(image.size).encode() + image.tobytes()).digest()
     return Cases(
@@ -56,15 +59,36 @@ def picture_case(image: Image.Image, form: PictureFormat) -> Cases:
 def body_box(grey: Image.Image) -> tuple[float, float, float, float]:
     """Around the largest bright region, or the whole picture if none is large enough for a body."""
     small = np.asarray(grey.resize((BODY_SEARCH_PX, BODY_SEARCH_PX), Image.Resampling.BOX))
-    solid = ndimage.binary_fill_holes(small > _otsu_threshold(small))
-    parts, _ = ndimage.label(ndimage.binary_opening(solid, iterations=2))  # Parts off the table.
-    areas = np.bincount(parts.ravel())[1:]
-    if areas.max(initial=0) < MIN_BODY_SHARE * small.size:
+    is_bright = small > _otsu_threshold(small)
+    if not (body := _largest_solid(is_bright)).any():
         return 0, 0, *grey.size
-    rows, columns = ndimage.find_objects(parts)[areas.argmax()]
+    # In a soft-tissue window fat is dark, and the bright organs fall apart.
+    with_fat = _largest_solid(small > int(small.min()) + BLACK_LEVELS)
+    left_out = with_fat & ndimage.binary_opening(is_bright)  # Skin alone may go.
+    left_out[_box_of(body)] = False
+    if left_out.sum() > MAX_LEFT_OUT_SHARE * is_bright.sum():
+        body = with_fat
+    rows, columns = _box_of(body)
     left, right = (edge * grey.width / BODY_SEARCH_PX for edge in (columns.start, columns.stop))
     top, bottom = (edge * grey.height / BODY_SEARCH_PX for edge in (rows.start, rows.stop))
     return left, top, right, bottom
+
+
+def _dark_percent(grey: np.ndarray) -> float:
+    """Of a disc that lies within the body. Lung makes it high, and so tells the body region."""
+    across = np.linspace(-1, 1, len(grey))
+    return 100 * np.mean(grey[np.hypot(across, across[:, None]) < 0.8] <= _otsu_threshold(grey))
+
+
+def _largest_solid(is_inside: np.ndarray) -> np.ndarray:
+    solid = ndimage.binary_fill_holes(is_inside)
+    parts, _ = ndimage.label(ndimage.binary_opening(solid, iterations=2))  # Parts off the table.
+    areas = np.bincount(parts.ravel(), minlength=2)[1:]
+    return (parts == 1 + areas.argmax()) & (areas.max() >= MIN_BODY_SHARE * solid.size)
+
+
+def _box_of(region: np.ndarray) -> tuple[slice, slice]:
+    return ndimage.find_objects(region.view(np.uint8))[0]
 
 
 def _otsu_threshold(grey: np.ndarray) -> int:

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from core.calibration.familiarity import familiar_ranges, unfamiliar_reasons
 from core.cohorts.picture_case import body_box, picture_case
 from core.cohorts.picture_format import PictureFormat
 from core.errors import InputError
@@ -69,3 +70,24 @@ def test_margins_a_table_and_a_caption_do_not_change_the_case():
         for pixels in (body, framed)
     )
     assert np.corrcoef(plain, cropped)[0, 1] > 0.93
+
+
+def test_dark_fat_does_not_part_an_organ_from_the_body():
+    y, x = np.mgrid[:192, :192]
+    pixels = np.where(np.hypot((x - 96) / 88, (y - 96) / 60) < 1, 40, 0).astype(np.uint8)
+    pixels[(np.hypot(x - 60, y - 96) < 38) | (np.hypot(x - 150, y - 90) < 14)] = 190
+    assert body_box(Image.fromarray(pixels)) == pytest.approx((8, 36, 184, 156), abs=5)
+
+
+def test_a_slice_without_lung_is_unfamiliar_though_a_few_in_training_had_none():
+    y, x = np.mgrid[-1:1:96j, -1:1:96j]
+
+    def traits(lung_width):
+        lungs = np.hypot((abs(x) - 0.4) / lung_width, y / 0.5) < 1
+        pixels = np.where(lungs, 10, 150) * (np.hypot(x / 0.95, y / 0.8) < 1)
+        image = Image.fromarray(pixels.astype(np.uint8))
+        return picture_case(image, PictureFormat(224, True)).traits[0]
+
+    training = np.array([traits(width) for width in (0.01, *np.linspace(0.2, 0.35, 49))])
+    reasons = unfamiliar_reasons(training[:3], familiar_ranges(training, "image"), "image")
+    assert "Dark areas such as lung" in reasons[0][0] and reasons[1:] == [[], []]
