@@ -24,6 +24,7 @@ VIEW_MARGIN = 1.15
 MIN_VIEW_MM = 32.0
 RIM_MM = 2.5
 ROOM_AIR_HU = -965
+BESIDE_MM = 15.0
 MIN_BODY_MM2 = 15_000
 CALCIUM_HU = 200
 GROUND_GLASS_HU = -500
@@ -37,6 +38,8 @@ MEASUREMENTS = (
     "high_hu", "calcified_share", "ground_glass_share", "core_hu", "core_excess", "log_core_sd",
     "edge_hu", "skew", "size_by_density",
 )  # fmt: skip
+ASPECTS = {"size": slice(0, 5), "shape": slice(5, 10), "density": slice(10, None)}
+"""Which of the measurements tell of what."""
 
 
 def lesion_case(volume: Volume, mask: Mask, grey_at_hu: GreyScale = _GREY_AT_HU) -> Cases:
@@ -168,7 +171,11 @@ def _is_on_skin(hu: np.ndarray, box: Box, rim: np.ndarray, pixel_mm2: float) -> 
     touched, areas_mm2 = np.unique(parts[box][rim]), np.bincount(parts.ravel()) * pixel_mm2
     if 0 not in touched or areas_mm2[touched[touched > 0]].sum() < MIN_BODY_MM2:
         return False
-    return bool(np.median(hu[parts == 0]) < ROOM_AIR_HU)
+    # A small field of view cuts the lung open to the outside, so look beside the lesion too.
+    reach = round(BESIDE_MM / pixel_mm2**0.5)
+    beside = tuple(slice(max(0, own.start - reach), own.stop + reach) for own in box)
+    outside = hu[parts == 0], hu[beside][parts[beside] == 0]
+    return all(np.median(values) < ROOM_AIR_HU for values in outside)
 
 
 def _in_plane_distance_mm(region: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:

@@ -2,10 +2,13 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
+from core.calibration.familiarity import TRAITS
 from core.cohorts.lesion_case import MEASUREMENTS, lesion_case
 from core.cohorts.splits import assign_folds
+from core.imaging.grid import Grid
 from core.imaging.mask import Mask
 from core.imaging.mask_reading import read_lesions
+from core.imaging.volume import Volume
 from core.imaging.volume_files import read_scan_file
 from tests.phantom import VOLUME_ML, image, in_lesion, lung_hu, write
 
@@ -55,3 +58,14 @@ def test_folds_share_no_patient_and_each_holds_every_class(seed):
     folds = assign_folds(labels, patients, random.random(90), folds=4, seed=seed)
     assert all(len(set(folds[patients == patient])) == 1 for patient in set(patients))
     assert all(set(labels[folds == fold]) == {0, 1} for fold in range(4))
+
+
+@pytest.mark.parametrize(("beside_hu", "is_on_skin"), [(-1000, True), (-850, False)])
+def test_lung_that_the_field_of_view_cuts_open_is_not_room_air(beside_hu, is_on_skin):
+    hu = np.full((9, 300, 300), -1000)
+    hu[:, 120:, 100:] = beside_hu
+    hu[:, 100:, 100:200] = 30
+    grid = Grid((300, 300, 9), np.zeros(3), np.eye(3))
+    box = (slice(3, 6), slice(200, 215), slice(185, 200))
+    case = lesion_case(Volume.from_grid(hu, grid), Mask.tight(np.ones((3, 15, 15), bool), box))
+    assert case.traits[0, TRAITS.index("is_in_room_air")] == is_on_skin
