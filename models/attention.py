@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 import numpy as np
 import torch
+from torch import Tensor
 from torch.nn import functional
 
 from models.devices import Device
@@ -16,7 +19,7 @@ SMALL_STEPS, RESNET_STEPS = 16, 8
 
 @torch.no_grad()
 def attention(network: Network, inputs: Inputs, label: int, device: Device) -> np.ndarray:
-    """For one case's middle view: from 0 to 1, the support that each place gives to the class."""
+    """For one case's middle view: from -1 to 1, the support that each place gives to the class."""
     view = inputs.views[:1, inputs.middle_view][0].float()
     steps = RESNET_STEPS if network.recipe.is_resnet else SMALL_STEPS
     spots = torch.eye(steps**2).view(-1, 1, steps, steps)
@@ -27,7 +30,24 @@ def attention(network: Network, inputs: Inputs, label: int, device: Device) -> n
     network.eval()
     batches = covered.split(device.cases_at_once(view.numel()))
     logits = network.with_textures(torch.cat([network(batch)[0] for batch in batches]), batches)
-    others = torch.cat([logits[:, :label], logits[:, label + 1 :]], dim=1)
-    odds = logits[:, label] - others.logsumexp(dim=1)
+    odds = _log_odds(logits, label)
     support = ((odds[0] - odds[1:]).view(-1, 1, 1, 1) * covers).sum(dim=0) / covers.sum(dim=0)
-    return (support[0].clamp(min=0) / support.abs().max().clamp(min=1e-6)).numpy()
+    return (support[0] / support.abs().max().clamp(min=1e-6)).numpy()
+
+
+@torch.no_grad()
+def measurement_support(
+    network: Network, measurements: Tensor, label: int, aspects: Collection[slice]
+) -> list[float]:
+    """The log odds that one case's class loses when each aspect is made the training average."""
+    assert network.opinion
+    changed = measurements.repeat(1 + len(aspects), 1)
+    for row, columns in zip(changed[1:], aspects, strict=True):
+        row[columns] = network.opinion.mean[columns]
+    odds = _log_odds(network.recipe.measurement_share * network.opinion(changed), label)
+    return (odds[0] - odds[1:]).tolist()
+
+
+def _log_odds(logits: Tensor, label: int) -> Tensor:
+    others = torch.cat([logits[:, :label], logits[:, label + 1 :]], dim=1)
+    return logits[:, label] - others.logsumexp(dim=1)

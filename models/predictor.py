@@ -12,7 +12,8 @@ import torch
 from core.bundle import Model
 from core.calibration.judge import Outputs
 from core.cohorts.cases import Cases
-from models.attention import attention
+from core.cohorts.lesion_case import ASPECTS
+from models.attention import attention, measurement_support
 from models.devices import cpu
 from models.distance import FeatureSpace, features_of
 from models.inputs import inputs_of
@@ -61,6 +62,14 @@ def attention_map(model: Model, case: Cases, label: int, fold: int) -> np.ndarra
     with _lock:
         network = members_of(model, case)[fold * model.card.recipe.members].network
         return attention(network, inputs, label, cpu())
+
+
+def aspect_odds(model: Model, case: Cases, label: int, fold: int) -> dict[str, float]:
+    """By what factor a lesion's size, shape and density each raise the odds of the class."""
+    with _lock:
+        network = members_of(model, case)[fold * model.card.recipe.members].network
+    found = measurement_support(network, torch.tensor(case.measurements), label, ASPECTS.values())
+    return dict(zip(ASPECTS, np.exp(found).tolist(), strict=True))
 
 
 def members_of(model: Model, like: Cases) -> list[Member]:

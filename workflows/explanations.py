@@ -21,7 +21,7 @@ from workflows.worklist import AnsweredCase, outlined
 
 SIMILAR_CASES = 4
 MAX_CANDIDATES = 10_000
-VISIBLE_SUPPORT = 0.2
+TELLING_ODDS, STRONG_ODDS = 1.3, 3.0
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def explain(
     others: dict[str, Cases] | None = None,
 ) -> Why:
     """A training case is explained by the fold that held it out, as it was answered."""
-    from models.predictor import attention_map
+    from models.predictor import aspect_odds, attention_map
 
     model, label = named.model, named.model.card.meaning.classes.index(prediction)
     row = model.training_rows(case.digests)[0]
@@ -79,13 +79,11 @@ def explain(
         shown = view[-2:-1] if case.measurements.size else view  # A lesion's density, now.
         support = attention_map(model, case, label, fold or 0)
         attention = attention_picture(shown, support)
-        share = 1 - model.card.recipe.measurement_share
-        note = f"Covering the orange parts weakens the network's case for {prediction} most."
-        if support.max() < VISIBLE_SUPPORT:
-            note = f"No part speaks for {prediction}: covering any leaves the network as sure."
-        note += f" It gives {share:.0%} of the answer; measurements give the rest." * bool(
-            case.measurements.size
-        )
+        note = f"To the network, orange speaks for {prediction} and blue against."
+        if case.measurements.size:
+            note += f" Measurements give {model.card.recipe.measurement_share:.0%} of the answer."
+        if model.card.task == "lesion":
+            note += _aspect_words(aspect_odds(model, case, label, fold or 0))
     chances, survives = {}, None
     if others and has_answer:
         logits = new_outputs(model, Cases.join(list(others.values())), fold).logits
@@ -112,6 +110,15 @@ def _outline_note(chances: dict[str, float], survives: bool | None, prediction: 
     return (
         f"The answer does not survive a slightly different outline: {worst}, {prediction} has "
         f"{percent(chances[worst])}."
+    )
+
+
+def _aspect_words(odds: dict[str, float]) -> str:
+    return "".join(
+        f" Its {aspect} speaks {'strongly ' * (max(factor, 1 / factor) > STRONG_ODDS)}"
+        f"{'for' if factor > 1 else 'against'}."
+        for aspect, factor in odds.items()
+        if max(factor, 1 / factor) > TELLING_ODDS
     )
 
 

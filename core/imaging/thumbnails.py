@@ -16,7 +16,7 @@ def view_picture(view: np.ndarray) -> bytes:
 
 
 def attention_picture(view: np.ndarray, attention: np.ndarray) -> bytes:
-    """A view, with orange where `attention`, from 0 to 1, is high."""
+    """A view, with orange where `attention` nears 1 and blue where it nears -1."""
     shown, weights = (
         np.asarray(Image.fromarray(values).resize((ATTENTION_PX,) * 2, Image.Resampling.BICUBIC))
         for values in (
@@ -24,8 +24,9 @@ def attention_picture(view: np.ndarray, attention: np.ndarray) -> bytes:
             attention,
         )
     )
-    tint = 0.6 * weights.clip(0, 1)[..., None] ** 2
-    return as_jpeg(Image.fromarray((shown * (1 - tint) + tint * (255, 150, 0)).astype(np.uint8)))
+    tint = 0.6 * weights.clip(-1, 1)[..., None] ** 2
+    colour = np.where(weights[..., None] > 0, (255, 150, 0), (60, 150, 255))
+    return as_jpeg(Image.fromarray((shown * (1 - tint) + tint * colour).astype(np.uint8)))
 
 
 def as_jpeg(image: Image.Image) -> bytes:

@@ -6,10 +6,11 @@ import torch
 from benchmarks.toy_cases import toy_cases
 from core.cohorts.splits import Split
 from core.methods import recipe_for
-from models.attention import attention
+from models.attention import attention, measurement_support
 from models.devices import cpu
 from models.distance import FeatureSpace, features_of
 from models.inputs import inputs_of
+from models.networks import Network
 from models.trainer import Fold, Trainer
 
 
@@ -48,3 +49,14 @@ def test_attention_falls_on_the_mark_that_decides_the_class():
     support = attention(network, inputs_of(cases[np.array([301])], 32, cpu()), 1, cpu())
     row, column = np.unravel_index(support.argmax(), support.shape)
     assert 2 <= row <= 10 and 19 <= column <= 27 and support[20:, :12].max() < 0.2
+
+
+def test_only_the_measurements_that_decide_the_class_support_it():
+    cases, labels = toy_cases(400)
+    values = np.random.default_rng(0).normal(size=cases.measurements.shape).astype(np.float32)
+    values[:, 0] += 4 * labels
+    network = Network(recipe_for("baseline"), cases, 2)
+    network.opinion.fit(values, labels, np.arange(400))
+    case = torch.tensor(values[[values[:, 0].argmax()]])
+    first, rest = measurement_support(network, case, 1, [slice(1), slice(1, None)])
+    assert first > 1.5 and abs(rest) < first / 2
