@@ -50,8 +50,10 @@ def show() -> None:
     with row:
         named = choose_model()
         sources = ["Held-out cases"] + ["My scans"] * (named.model.card.task == "lesion")
+        sources.sort(reverse=not named.case_ids)  # Without its cohort there is nothing to see.
         with st.container(width=170):
-            is_held_out = choose("case_source", sources) == sources[0]
+            source = choose("case_source" if named.case_ids else "source", sources)
+        is_held_out = source == "Held-out cases"
     with progress_shown() as progress:
         cases = held_out_cases(named) if is_held_out else scan_lesions(named, progress)
     if not cases:

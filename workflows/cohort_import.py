@@ -16,6 +16,7 @@ from core.cohorts.meaning import Meaning, choose_classes, merged
 from core.cohorts.picture_format import are_photographs
 from core.cohorts.tables import is_table
 from core.errors import InputError
+from core.follow_up import sdtm
 from core.follow_up.measurement_tables import find_measurement_tables
 from core.imaging.picture_files import may_be_picture
 from core.imaging.picture_types import PICTURE_TYPES
@@ -41,16 +42,18 @@ def guess_task(root: Path) -> str:
         found = sum(PureWindowsPath(name).suffix.lower() in PICTURE_TYPES for name in names)
         return found > len(names) / 2
 
-    has_labels = False
+    over_time = []
+    with suppress(InputError):
+        over_time = find_measurement_tables(root)
+    if any(sdtm.is_results(table) for _, table in over_time):
+        return "growth"
+    has_labels, is_over_time = False, bool(over_time)
     for _, table in find_tables(root, may_be_none=True):
         has_labels |= bool((columns := guess_columns(table)).label)
         if columns.scan and (columns.label or root.is_file()):
             cells = [row[columns.scan] for row in islice(table.rows.values(), 1000)]
             if (columns.mask and columns.label) or are_pictures(cells):
                 return "image" if are_pictures(cells) else "lesion"
-    is_over_time = False
-    with suppress(InputError):
-        is_over_time = bool(find_measurement_tables(root))
     if is_over_time and not has_labels:
         return "growth"
     beside = [p for p in list_files(root if root.is_dir() else root.parent) if not is_table(p)]

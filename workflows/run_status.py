@@ -76,8 +76,8 @@ class RunStatus:
         if not self.epochs:
             return ""
         mcc = np.mean([fold[-1].held_out_mcc for fold in self.epochs])
-        watched = "Validation" if self.recipe.is_validated else "Held-out"
-        return f"{watched} MCC is {mcc:.2f} (0 is chance, 1 is perfect)."
+        watched = "validation" if self.recipe.is_validated else "held-out"
+        return f"Before calibration, {watched} MCC is {mcc:.2f} (0 is chance, 1 is perfect)."
 
     @property
     def summary(self) -> str:

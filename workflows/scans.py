@@ -77,6 +77,11 @@ def add_series(series: Series, contents: Contents) -> tuple[int, list[str]]:
     """With the masks that came along. Returns the scan's id, and what was left out."""
     scan_id = add_scan(series)
     messages = [f"Skipped {item.what}: {item.reason}" for item in contents.skipped if item.is_fault]
+    messages += [
+        f"The mask {mask.name} was not added, as it fits several series. If it is this one's, "
+        "give it under Add a mask."
+        for mask in contents.masks_in_doubt(series)
+    ]
     for mask in contents.masks_of(series):
         try:
             add_masks(scan_id, [mask])

@@ -121,7 +121,7 @@ def _text(path: Path, is_known_column: Callable[[str], bool]) -> dict[str, _Cell
 
 def _table(name: str, cells: _Cells, is_known_column: Callable[[str], bool]) -> Table:
     def merit(number: int) -> tuple[int, bool]:
-        return sum(map(is_known_column, cells[number])), sum(map(bool, cells[number])) > 1
+        return sum(map(is_known_column, set(cells[number]))), sum(map(bool, cells[number])) > 1
 
     first = max(list(cells)[:_HEADER_SEARCH_ROWS], key=merit)
     header = [title or f"Column {place}" for place, title in enumerate(cells[first], start=1)]

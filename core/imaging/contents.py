@@ -122,12 +122,15 @@ class Contents:
         """The masks that came with a series. Among several, those that can belong to no other."""
         if len(self.series) == 1:
             return self.masks
+        return [mask for mask in self.masks if self._owners(mask) == [series]]
 
-        def owners(mask: MaskSource) -> list[Series]:
-            same = [s for s in self.series if mask.patient in ("", s.tag("PatientID"))]
-            return mask.series_under(same)
+    def masks_in_doubt(self, series: Series) -> list[MaskSource]:
+        """Those that fit this series, and another as well."""
+        return [m for m in self.masks if len(own := self._owners(m)) > 1 and series in own]
 
-        return [mask for mask in self.masks if owners(mask) == [series]]
+    def _owners(self, mask: MaskSource) -> list[Series]:
+        same = [s for s in self.series if mask.patient in ("", s.tag("PatientID"))]
+        return mask.series_under(same)
 
     def best_for_lesions(self) -> Series:
         """The one to offer first: thin axial slices that cover the most."""

@@ -116,7 +116,11 @@ def reliability_sentence(evaluation: Evaluation) -> str:
         return (
             f"{cases} this model does no better than chance (AUC {auc.value:.2f}): do not use it."
         )
-    right = f"{cases} it was right {evaluation.metrics['accuracy'].value:.0%} of the time"
+    accuracy = evaluation.metrics["accuracy"]
+    right = f"{cases} it was right {accuracy.value:.0%} of the time"
+    guess = evaluation.baselines.get("commonest_class", {}).get("accuracy")
+    if guess and (accuracy.low or 0) <= (guess.value or 0):
+        right += f" (always naming the commonest class gives {guess.value:.0%})"
     if not evaluation.within_noise("ece"):
         return (
             f"{right}, but its probabilities were off by {ece:.1%} on average, more than chance "

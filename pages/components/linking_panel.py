@@ -5,7 +5,7 @@ from __future__ import annotations
 import streamlit as st
 
 from core.calibration.familiarity import CUT_OFF
-from core.follow_up.tracks import MEASURED, PROGRESSED, PROPOSED, Reading, Track
+from core.follow_up.tracks import GONE, MEASURED, PROGRESSED, PROPOSED, Reading, Track
 from core.reporting.follow_up import size_words
 from pages.components.text import errors_shown, plain, progress_shown, quiet
 from pages.components.track_cards import ORGANS
@@ -50,7 +50,9 @@ def settle_controls(earlier: OpenScan, later: OpenScan, tracks: list[Track]) -> 
         state["shown_track"] = shown
         for scan in (earlier, later):
             own = (r.lesion_id for r in track.readings if r.scan_id == scan.id)
-            desk_of(scan.id).select(next(own, None))
+            desk_of(scan.id).select(next(own, None) or _set_aside(track, scan, tracks))
+    if (reading := now[track.id]) and reading.state == GONE and _set_aside(track, later, tracks):
+        st.warning("It is marked gone, but its outline is still here. Confirm takes that back.")
     with errors_shown():
         _link_backwards(track, earlier, tracks)
         if _verdict(track, later):
@@ -79,6 +81,13 @@ def follow_controls(scan: OpenScan, tracks: list[Track]) -> None:
         if st.button(title, disabled=not (chosen and organ), key=f"follow_in_{scan.id}"):
             linking.follow_lesions(chosen, organ or "")
             st.rerun()
+
+
+def _set_aside(track: Track, scan: OpenScan, tracks: list[Track]) -> int | None:
+    """The outline that was confirmed for it, until a mark took its place."""
+    followed = {reading.lesion_id for own in tracks for reading in own.readings}
+    named = (n.id for n in scan.lesions if n.name == track.name and n.measurement)
+    return next((lesion_id for lesion_id in named if lesion_id not in followed), None)
 
 
 def _link_backwards(track: Track, earlier: OpenScan, tracks: list[Track]) -> None:

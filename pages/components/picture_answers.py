@@ -35,10 +35,8 @@ def picture_answers(named: NamedModel) -> None:
         for place, (name, answer, case) in enumerate(answered[:MAX_SHOWN]):
             picture, panel = st.columns([2, 3], gap="large")
             with picture:
-                large_picture(
-                    view_picture(case.views[0, 0]), 380, "The picture as the model saw it"
-                )
-                quiet(f"{name}, as the model saw it: {model.card.picture_format}.")
+                large_picture(view_picture(case.views[0, 0]), 380, "The picture, as prepared")
+                quiet(f"{name}, as prepared for the model: {model.card.picture_format}.")
             with panel:
                 answer_card(answer)
                 if st.toggle("Why", key=f"why_{name}"):

@@ -41,7 +41,8 @@ def review_controls(named: NamedModel, case: AnsweredCase) -> str | None:
             state.get("reviewer") or getpass.getuser(),
             key="reviewer_input",
             label_visibility="collapsed",
-            width=110,
+            icon=":material/person:",
+            width=130,
         )
     label = (
         others[0]
@@ -57,7 +58,13 @@ def review_controls(named: NamedModel, case: AnsweredCase) -> str | None:
     )
     with st.container(horizontal=True, gap="xsmall"):
         pressed = {
-            AGREED: st.button("Agree", shortcut="A", key=f"agree_{own}", disabled=not has_answer),
+            AGREED: st.button(
+                "Agree",
+                shortcut="A",
+                key=f"agree_{own}",
+                disabled=not has_answer,
+                help=plain(f"With the model: it is {answer.prediction}.") if has_answer else None,
+            ),
             OVERRULED: st.button(
                 "Overrule",
                 shortcut="O",
@@ -67,6 +74,8 @@ def review_controls(named: NamedModel, case: AnsweredCase) -> str | None:
             ),
             DEFERRED: st.button("Defer", shortcut="D", key=f"defer_{own}"),
         }
+    if has_answer and case.label and case.label != answer.prediction:
+        quiet(f"To agree is to side with the model, against the label {case.label}.")
     with errors_shown():
         for decision in filter(pressed.get, pressed):
             review_case(named, case, decision, state["reviewer"], label or "", note)
@@ -96,7 +105,7 @@ def show_why(why: Why) -> None:
         say(why.outline_note)
     with st.container(horizontal=True):
         if why.attention:
-            with st.container(width=170):
+            with st.container(width=230):
                 large_picture(why.attention, 170, "Where the network looked")
                 quiet(why.attention_note)
         with st.container(width=440):

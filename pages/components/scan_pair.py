@@ -76,7 +76,7 @@ def _timeline(patient: FollowUp) -> tuple[OpenScan, OpenScan | None]:
     dates = [scan.date for scan in patient.scans]
 
     def title(scan: DatedScan) -> str:
-        return scan.date + f" {plain(scan.name)}" * (dates.count(scan.date) > 1)
+        return scan.date + f" {scan.name}" * (dates.count(scan.date) > 1)
 
     def latest(before: str) -> list[DatedScan]:
         found = [scan for scan in patient.scans if scan.date < before]
@@ -92,7 +92,7 @@ def _timeline(patient: FollowUp) -> tuple[OpenScan, OpenScan | None]:
             by_id,
             default=kept,
             key=f"choose_{key}",
-            format_func=lambda scan_id: title(by_id[scan_id]),
+            format_func=lambda scan_id: plain(title(by_id[scan_id])),
             required=True,
             label_visibility="collapsed",
         )
@@ -102,7 +102,7 @@ def _timeline(patient: FollowUp) -> tuple[OpenScan, OpenScan | None]:
                 [scan.id for scan in before],
                 format_func=lambda scan_id: f"Against {title(by_id[scan_id])}",
                 label_visibility="collapsed",
-                width=240,
+                width=240 if len(set(dates)) == len(dates) else 440,
             )
         quiet(" → ".join(responses.values()))
     return (

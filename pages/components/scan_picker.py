@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from threading import Timer
 from typing import Any
 
@@ -68,7 +69,8 @@ def _choose_series(contents: Contents) -> None:
         return " · ".join(filter(None, (*words, series.summary)))
 
     found = sorted(contents.series, key=lambda s: (s.tag("PatientID"), s.date, s.description))
-    best, patients = contents.best_for_lesions(), {series.tag("PatientID") for series in found}
+    best = contents.best_for_lesions()
+    patients = {series.tag("PatientID") for series in found} - {""}
     choices, pictures = st.columns([3, 2])
     with choices:
         if len(patients) > 1:
@@ -81,6 +83,11 @@ def _choose_series(contents: Contents) -> None:
                 plain(f"{n + 1}. {title(found[n])}") + " **(suggested)**" * (found[n] is best)
             ),
             captions=[plain(" ".join(series.notes)) for series in found],
+        )
+        others = st.multiselect(
+            "Also add to the workspace, such as this patient's other dates",
+            [n for n in range(len(found)) if n != number],
+            format_func=lambda n: f"{n + 1}. {title(found[n])}",
         )
         with st.container(horizontal=True):
             is_chosen = st.button("Open this series", type="primary")
@@ -95,13 +102,14 @@ def _choose_series(contents: Contents) -> None:
             for n, s in enumerate(found[:60], 1)
         )
     if is_chosen:
-        _open(found[number], contents)
+        _open(found[number], contents, [found[n] for n in others])
 
 
-def _open(series: Series, contents: Contents) -> None:
+def _open(series: Series, contents: Contents, others: Sequence[Series] = ()) -> None:
     with st.spinner("Reading the scan"):
-        scan_id, messages = scans.add_series(series, contents)
-    _show(scan_id, messages[:5])
+        added = [scans.add_series(own, contents) for own in (*others, series)]
+    messages = dict.fromkeys(message for _, own in reversed(added) for message in own)
+    _show(added[-1][0], list(messages)[:5])
 
 
 def _show(scan_id: int, messages: list[str] | None = None) -> None:

@@ -106,6 +106,11 @@ def test_one_patient_through_three_dates_to_a_response_and_a_forecast(page, addr
         page.get_by_role("button", name=re.compile(r"Confirm \d")).click()
         expect(page.locator(".lead")).to_contain_text(f"{response} at {day}")
 
+    press(page, "Gone")
+    expect(main_text(page)).to_contain_text("marked gone, but its outline is still here")
+    page.get_by_role("button", name=re.compile(r"Confirm \d")).click()
+    expect(page.locator(".lead")).to_contain_text("Progressive disease")
+
     settle(page)
     before = cursor_of(page, "later")[2]
     view_of(page, "earlier").locator("canvas.main").hover()

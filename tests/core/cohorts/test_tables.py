@@ -7,7 +7,7 @@ from core.cohorts.prediction_tables import read_predictions
 from core.cohorts.rows import read_rows
 from core.cohorts.tables import to_csv
 from core.errors import InputError
-from workflows.cohort_import import draft_from_path
+from workflows.cohort_import import draft_from_path, guess_task
 
 CLEAN = (
     "patient,label,p_benign,p_malignant\n007,benign,0.75,0.25\nB "
@@ -106,3 +106,13 @@ def test_the_class_that_means_disease_is_guessed_even_when_it_is_commoner(health
 def test_exported_text_cannot_run_as_a_formula():
     written = to_csv(["=a"], [["@b"], [" -1+1"], [-1.5], ["plain"]]).decode("utf-8-sig")
     assert written.splitlines() == ["'=a", "'@b", "' -1+1", "-1.5", "plain"]
+
+
+def test_sdtm_is_known_by_itself_though_its_cells_look_like_column_names(tmp_path):
+    (tmp_path / "tu.csv").write_text(
+        "USUBJID,TULNKID,TUORRES,TUSTRESC,TUMETHOD,VISITNUM\nP,T1,TARGET,TARGET,CT,1\n"
+    )
+    (tmp_path / "tr.csv").write_text(
+        "USUBJID,TRLNKID,TRTESTCD,TRORRES,TRSTRESC,VISITNUM,TRDTC\nP,T1,LDIAM,20,20,1,2024-01-05\n"
+    )
+    assert guess_task(tmp_path) == "growth"

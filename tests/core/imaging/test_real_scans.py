@@ -6,6 +6,7 @@ import pytest
 from core.imaging.discovery import discover
 from core.imaging.mask_reading import read_lesions, read_segments
 from core.imaging.measuring import measure
+from workflows.scans import add_series
 
 
 def test_ircad_tumours(unzipped):
@@ -67,3 +68,9 @@ def test_odd_geometry(unzipped):
     assert "14.0 degrees" in tilted
     assert ["slice is missing" in notes for notes in gapped] == [True, True]
     assert "one position" in contents.skipped[0].reason
+
+
+def test_a_mask_that_fits_two_series_is_named_and_not_dropped(unzipped):
+    contents = discover(unzipped("scans/ibsi-lung"))
+    (nifti,) = (series for series in contents.series if not series.tag("PatientID"))
+    assert any("The mask mask was not added" in own for own in add_series(nifti, contents)[1])
