@@ -29,8 +29,8 @@ def attention(network: Network, inputs: Inputs, label: int, device: Device) -> n
     covered = torch.cat([view[None], torch.lerp(view, blank, covers)])
     network.eval()
     batches = covered.split(device.cases_at_once(view.numel()))
-    logits = network.with_textures(torch.cat([network(batch)[0] for batch in batches]), batches)
-    odds = _log_odds(logits, label)
+    logits = torch.cat([network.classes(network.body.unbounded(batch)) for batch in batches])
+    odds = _log_odds(network.with_textures(logits, batches), label)
     support = ((odds[0] - odds[1:]).view(-1, 1, 1, 1) * covers).sum(dim=0) / covers.sum(dim=0)
     return (support[0] / support.abs().max().clamp(min=1e-6)).numpy()
 

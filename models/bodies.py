@@ -30,6 +30,10 @@ class Body(nn.Sequential):
     def forward(self, pixels: Tensor) -> Tensor:
         return self._through(pixels, len(self))
 
+    def unbounded(self, pixels: Tensor) -> Tensor:
+        """Without a bound on the last layer, where a sure case's units rest and show no change."""
+        return self._through(pixels, len(self) - isinstance(self[-1], nn.Hardtanh))
+
     def pooled_stages(self, pixels: Tensor) -> Tensor:
         """Each channel's mean after each stage: later layers forget all but the classes."""
         values, means = self._through(pixels, 0), []

@@ -49,6 +49,8 @@ def test_attention_falls_on_the_mark_that_decides_the_class():
     support = attention(network, inputs_of(cases[np.array([301])], 32, cpu()), 1, cpu())
     row, column = np.unravel_index(support.argmax(), support.shape)
     assert 2 <= row <= 10 and 19 <= column <= 27 and support[20:, :12].max() < 0.2
+    network.body[-2].bias.data += 50  # Every unit now rests at its bound, as for a very sure case.
+    assert attention(network, inputs_of(cases[np.array([301])], 32, cpu()), 1, cpu()).max() > 0.5
 
 
 def test_only_the_measurements_that_decide_the_class_support_it():
