@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import tempfile
 from pathlib import Path
 
@@ -25,6 +26,7 @@ def save(page: Page, name: str) -> None:
 
 
 def main() -> None:
+    os.environ["LOGNAME"] = "Reader"  # Cases offers the account's name as the reviewer's.
     with (
         tempfile.TemporaryDirectory() as folder,
         dashboard.server(Path(folder, "workspace")) as address,
