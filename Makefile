@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 DATA ?= ../shared/data
+PACS_PACKAGES := orthanc orthanc-dicomweb dicom3tools gcc libc6-dev
 
 .PHONY: run test shipped-models
 
@@ -31,8 +32,8 @@ $(BIN)/python:
 	command -v chromium || command -v chromium-browser \
 		|| { [ "$$(id -u)" = 0 ] && apt-get update -q && apt-get install -qy chromium; } \
 		|| $(BIN)/playwright install chromium
-	{ command -v Orthanc || test -x /usr/sbin/Orthanc; } && command -v dciodvfy \
+	dpkg -s $(PACS_PACKAGES) > /dev/null 2>&1 \
 		|| { [ "$$(id -u)" = 0 ] && apt-get update -q \
-			&& apt-get install -qy --no-install-recommends orthanc orthanc-dicomweb dicom3tools gcc; } \
-		|| echo "The PACS tests need Debian's orthanc, orthanc-dicomweb and dicom3tools."
+			&& apt-get install -qy --no-install-recommends $(PACS_PACKAGES); } \
+		|| echo "The PACS tests need Debian's $(PACS_PACKAGES)."
 	touch $@ .venv/installed
