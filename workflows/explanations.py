@@ -79,7 +79,7 @@ def explain(
         shown = view[-2:-1] if case.measurements.size else view  # A lesion's density, now.
         support = attention_map(model, case, label, fold or 0)
         attention = attention_picture(shown, support)
-        note = f"To the network, orange speaks for {prediction} and blue against."
+        note = "To the network, orange parts support this answer and blue ones oppose it."
         if case.measurements.size:
             note += f" Measurements give {model.card.recipe.measurement_share:.0%} of the answer."
         if model.card.task == "lesion":
@@ -115,8 +115,8 @@ def _outline_note(chances: dict[str, float], survives: bool | None, prediction: 
 
 def _aspect_words(odds: dict[str, float]) -> str:
     return "".join(
-        f" Its {aspect} speaks {'strongly ' * (max(factor, 1 / factor) > STRONG_ODDS)}"
-        f"{'for' if factor > 1 else 'against'}."
+        f" Its {aspect} {'strongly ' * (max(factor, 1 / factor) > STRONG_ODDS)}"
+        f"{'supports' if factor > 1 else 'opposes'} it."
         for aspect, factor in odds.items()
         if max(factor, 1 / factor) > TELLING_ODDS
     )

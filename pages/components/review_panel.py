@@ -105,7 +105,7 @@ def show_why(why: Why) -> None:
         say(why.outline_note)
     with st.container(horizontal=True):
         if why.attention:
-            with st.container(width=230):
+            with st.container(width=220):
                 large_picture(why.attention, 170, "Where the network looked")
                 quiet(why.attention_note)
         with st.container(width=440):
