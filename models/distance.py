@@ -18,6 +18,11 @@ MIN_SD_SHARE = 0.1
 """Of the typical feature's. A unit that hardly ever fires must not decide alone."""
 
 
+def fitting_step(inputs: Inputs) -> int:
+    """Every so many cases are enough to fit on."""
+    return 1 + len(inputs.views) // MAX_FITTED_CASES
+
+
 @torch.no_grad()
 def features_of(network: Network, inputs: Inputs, device: Device) -> Tensor:
     """The mean of each channel at each depth, on the middle view; then the measurements."""
@@ -42,7 +47,7 @@ class FeatureSpace:
 
     @classmethod
     def fit(cls, network: Network, inputs: Inputs, device: Device) -> FeatureSpace:
-        some = inputs.every(1 + len(inputs.views) // MAX_FITTED_CASES)
+        some = inputs.every(fitting_step(inputs))
         features = features_of(network, some, device)
         mean, sd = features.mean(dim=0), features.std(dim=0)
         pooled = slice(0, len(sd) - inputs.measurements.shape[1])

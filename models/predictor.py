@@ -54,20 +54,19 @@ def features(model: Model, cases: Cases) -> np.ndarray:
     """As the first network sees them."""
     inputs = inputs_of(cases, model.card.recipe.picture_px, cpu())
     with _lock:
-        return features_of(members_of(model, cases)[0].network, inputs, cpu()).numpy()
+        return features_of(_network_of(model, cases, 0), inputs, cpu()).numpy()
 
 
 def attention_map(model: Model, case: Cases, label: int, fold: int) -> np.ndarray:
     inputs = inputs_of(case, model.card.recipe.picture_px, cpu())
     with _lock:
-        network = members_of(model, case)[fold * model.card.recipe.members].network
-        return attention(network, inputs, label, cpu())
+        return attention(_network_of(model, case, fold), inputs, label, cpu())
 
 
 def aspect_odds(model: Model, case: Cases, label: int, fold: int) -> dict[str, float]:
     """By what factor a lesion's size, shape and density each raise the odds of the class."""
     with _lock:
-        network = members_of(model, case)[fold * model.card.recipe.members].network
+        network = _network_of(model, case, fold)
     found = measurement_support(network, torch.tensor(case.measurements), label, ASPECTS.values())
     return dict(zip(ASPECTS, np.exp(found).tolist(), strict=True))
 
@@ -77,6 +76,11 @@ def members_of(model: Model, like: Cases) -> list[Member]:
         _last_used.clear()
         _last_used[model] = [_load(model, n, like) for n in range(model.card.recipe.network_count)]
     return _last_used[model]
+
+
+def _network_of(model: Model, like: Cases, fold: int) -> Network:
+    """Of an ensemble, the first."""
+    return members_of(model, like)[fold * model.card.recipe.members].network
 
 
 def _load(model: Model, number: int, like: Cases) -> Member:

@@ -20,7 +20,7 @@ from models.adam import Adam
 from models.augmentation import AUGMENTATIONS
 from models.bodies import ResNetBody
 from models.devices import Device, is_out_of_memory
-from models.distance import MAX_FITTED_CASES, FeatureSpace, features_of
+from models.distance import FeatureSpace, features_of, fitting_step
 from models.graphed import GraphedStep
 from models.inputs import inputs_of
 from models.losses import task_loss
@@ -150,7 +150,7 @@ class Trainer:
     def _fit_textures(self) -> None:
         """Once: the stages that they come from stay frozen."""
         if opinion := self.network.eval().texture_opinion:
-            step, fold = 1 + len(self.labels) // MAX_FITTED_CASES, self.fold
+            step, fold = fitting_step(self.inputs), self.fold
             batches = self.inputs.every(step).batches(self.inputs.middle_view, self.device)
             textures = torch.cat([part.cpu() for part in self.network.textures(batches)])
             rows = np.flatnonzero(fold.split.training)[::step]

@@ -20,7 +20,7 @@ from core.reporting.model_facts import warnings_of
 from core.workspace.files import write_atomically
 from core.workspace.home import open_workspace
 from workflows.incoming import Incoming
-from workflows.scans import add_series, dicom_origin, open_scan
+from workflows.scans import add_each_series, dicom_origin, open_scan
 from workflows.stored_models import NamedModel
 from workflows.worklist import scan_lesions
 
@@ -81,9 +81,7 @@ def add_study(
     incoming = fetch(pacs, study_uid, wanted, progress)
     if not (contents := discover(incoming.root)).series:
         contents.choose()
-    added = [add_series(series, contents) for series in contents.series]
-    messages = dict.fromkeys(message for _, own in added for message in own)
-    return [scan_id for scan_id, _ in added], list(messages)
+    return add_each_series(contents.series, contents)
 
 
 def send_results(pacs: Pacs, scan_id: int, named: NamedModel | None) -> Sent:

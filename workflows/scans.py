@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import select
@@ -88,6 +89,13 @@ def add_series(series: Series, contents: Contents) -> tuple[int, list[str]]:
         except InputError as error:
             messages.append(f"{mask.name} was not added. {error}")
     return scan_id, messages
+
+
+def add_each_series(chosen: Sequence[Series], contents: Contents) -> tuple[list[int], list[str]]:
+    """As `add_series`, with each message once."""
+    added = [add_series(series, contents) for series in chosen]
+    messages = dict.fromkeys(message for _, own in added for message in own)
+    return [scan_id for scan_id, _ in added], list(messages)
 
 
 def add_sample_scan() -> int:

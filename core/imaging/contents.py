@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from core.errors import InputError
+from core.imaging.dicom_headers import iso_date
 from core.imaging.dicom_series import DicomOrigin, DicomVolume
 from core.imaging.grid import PLANE_NAMES, Grid
 from core.imaging.volume import (
@@ -40,8 +41,7 @@ class Series:
 
     @property
     def date(self) -> str:
-        date = self.tag("StudyDate")
-        return f"{date[:4]}-{date[4:6]}-{date[6:]}" if len(date) == 8 else ""
+        return iso_date(self.tag("StudyDate"))
 
     @property
     def plane(self) -> str:

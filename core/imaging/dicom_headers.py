@@ -70,6 +70,10 @@ def header_of(dataset: Dataset) -> Header:
     return {element.keyword: element.value for element in own if element.tag in _KEYWORDS}
 
 
+def iso_date(stated: str) -> str:
+    return f"{stated[:4]}-{stated[4:6]}-{stated[6:]}" if len(stated) == 8 else ""
+
+
 def scanner_of(tags: Header) -> str:
     return f"{tags.get('Manufacturer') or ''} {tags.get('ManufacturerModelName') or ''}".strip()
 

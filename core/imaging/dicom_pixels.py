@@ -14,6 +14,7 @@ from pydicom import uid
 from pydicom.encaps import get_frame
 from pydicom.pixels.utils import _get_jpg_parameters, pixel_array
 
+from core.cores import usable_cores
 from core.imaging.dicom_frames import Frame
 from core.imaging.dicom_headers import damaged
 from core.imaging.volume import AIR_HU, MOST_HU, to_stored_hu
@@ -38,7 +39,7 @@ def each_in_hu(frames: Sequence[Frame]) -> Iterator[np.ndarray]:
     if "PixelBytes" in frames[0].header:  # Threads would cost more than they save.
         yield from map(read_hu, frames)
         return
-    ahead = FRAMES_A_CORE * (cores := os.cpu_count() or 1)
+    ahead = FRAMES_A_CORE * (cores := usable_cores())
     with ThreadPoolExecutor(cores) as pool:
         for start in range(0, len(frames), ahead):
             yield from pool.map(read_hu, frames[start : start + ahead])

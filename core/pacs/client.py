@@ -19,6 +19,7 @@ from pydicom.errors import InvalidDicomError
 from requests.exceptions import ChunkedEncodingError
 
 from core.errors import InputError
+from core.imaging.dicom_headers import iso_date
 from core.limits import MAX_FILES, MAX_UNPACKED_BYTES
 from core.pacs.address import Pacs
 from core.progress import Progress, silent
@@ -216,7 +217,7 @@ def _study(found: dict[str, Any]) -> Study:
         uid=_text(found, "StudyInstanceUID"),
         patient_id=_text(found, "PatientID"),
         patient_name=_text(found, "PatientName").replace("^", " ").strip(),
-        date=f"{day[:4]}-{day[4:6]}-{day[6:]}" if len(day) == 8 else day,
+        date=iso_date(day) or day,
         description=_text(found, "StudyDescription"),
         accession=_text(found, "AccessionNumber"),
     )

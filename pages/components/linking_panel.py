@@ -64,8 +64,7 @@ def settle_controls(earlier: OpenScan, later: OpenScan, tracks: list[Track]) -> 
 
 def follow_controls(scan: OpenScan, tracks: list[Track]) -> None:
     """For the scan's outlines that belong to no track."""
-    followed = {reading.lesion_id for track in tracks for reading in track.readings}
-    if not (free := {n.id: n.name for n in scan.lesions if n.id not in followed and n.measurement}):
+    if not (free := _unfollowed(scan, tracks)):
         if not tracks and not scan.lesions:
             quiet("Drag across each lesion's longest diameter to outline it.")
         return
@@ -85,18 +84,21 @@ def follow_controls(scan: OpenScan, tracks: list[Track]) -> None:
 
 def _set_aside(track: Track, scan: OpenScan, tracks: list[Track]) -> int | None:
     """The outline that was confirmed for it, until a mark took its place."""
-    followed = {reading.lesion_id for own in tracks for reading in own.readings}
-    named = (n.id for n in scan.lesions if n.name == track.name and n.measurement)
-    return next((lesion_id for lesion_id in named if lesion_id not in followed), None)
+    return next((n for n, name in _unfollowed(scan, tracks).items() if name == track.name), None)
+
+
+def _unfollowed(scan: OpenScan, tracks: list[Track]) -> dict[int, str]:
+    """The names, by id, of the scan's measured outlines that belong to no track."""
+    followed = {reading.lesion_id for track in tracks for reading in track.readings}
+    return {n.id: n.name for n in scan.lesions if n.id not in followed and n.measurement}
 
 
 def _link_backwards(track: Track, earlier: OpenScan, tracks: list[Track]) -> None:
     """For a scan that was added after later ones had been read."""
     lesion = next((n for n in earlier.lesions if n.id == desk_of(earlier.id).selected), None)
-    followed = {reading.lesion_id for own in tracks for reading in own.readings}
     if _on(earlier.date, track):
         return
-    if not lesion or lesion.id in followed:
+    if not lesion or lesion.id not in _unfollowed(earlier, tracks):
         quiet(f"If it was there on {earlier.date}, outline it there too.")
     elif st.button(plain(f"It is {lesion.name} of {earlier.date}")):
         linking.confirm(track.id or 0, lesion.id)

@@ -107,9 +107,8 @@ def _choose_series(contents: Contents) -> None:
 
 def _open(series: Series, contents: Contents, others: Sequence[Series] = ()) -> None:
     with st.spinner("Reading the scan"):
-        added = [scans.add_series(own, contents) for own in (*others, series)]
-    messages = dict.fromkeys(message for _, own in reversed(added) for message in own)
-    _show(added[-1][0], list(messages)[:5])
+        scan_ids, messages = scans.add_each_series([series, *others], contents)
+    _show(scan_ids[0], messages[:5])
 
 
 def _show(scan_id: int, messages: list[str] | None = None) -> None:

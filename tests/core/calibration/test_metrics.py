@@ -11,6 +11,7 @@ from core.calibration.evaluation import evaluate
 from core.calibration.intervals import calibration_noise, rate_estimate
 from core.calibration.metrics import Predictions, RankCorrelation, metrics, weighted_metrics
 from core.calibration.temperature import TEMPERATURE_BOUNDS, fit_calibration
+from core.reporting.sentences import reliability_sentence
 
 
 def honest(count, classes, seed, spread=2.0):
@@ -128,3 +129,12 @@ def test_a_useless_model_hits_the_bound_and_a_lucky_one_is_not_made_certain():
     assert fit_calibration(separating, labels).probabilities(separating).max() == pytest.approx(
         11 / 12
     )
+
+
+@pytest.mark.parametrize(("risk", "is_said"), [(0.4, True), (0.9, False)])
+def test_accuracy_no_better_than_the_commonest_class_is_called_so(risk, is_said):
+    labels = (np.arange(400) % 10 == 0).astype(int)
+    chances = np.where(labels[:, None], [1 - risk, risk], [0.95, 0.05])
+    guess = {"commonest_class": np.tile([0.9, 0.1], (400, 1))}
+    found = evaluate(Predictions(chances, labels, np.arange(400), [1]), baselines=guess)
+    assert ("commonest class gives 90%" in reliability_sentence(found)) == is_said
