@@ -11,9 +11,13 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import cast
+from weakref import WeakKeyDictionary
 
-from playwright.sync_api import Locator, Page, expect, sync_playwright
+from playwright.sync_api import Browser, Locator, Page, WebSocket, expect, sync_playwright
 from playwright.sync_api import TimeoutError as PlaywrightTimeout
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 ROOT = Path(__file__).parents[1]
 CANDOR = (sys.executable, str(ROOT / "launcher.py"))
@@ -28,6 +32,44 @@ _ON_SCREEN = """(canvas, point) => {
     const box = canvas.getBoundingClientRect(), [x, y] = canvas.pane.toScreen(point);
     return [box.left + x, box.top + y];
 }"""
+
+# A widget sends its value on a timer, and a finished script is drawn on the next frame.
+_IS_DRAWN = """async () => {
+    await new Promise((done) => requestAnimationFrame(() => setTimeout(done, 20)));
+    return !!document.querySelector("[data-test-script-state=notRunning]")
+        && !document.querySelector("[data-stale=true]");
+}"""
+
+
+class _Reruns:
+    """Whether a page still awaits a rerun. Until one starts, the page itself looks idle."""
+
+    def __init__(self, page: Page) -> None:
+        self._awaited: str | None = None
+        page.on("websocket", self._listen)
+
+    @property
+    def are_answered(self) -> bool:
+        return self._awaited is None
+
+    def _listen(self, connection: WebSocket) -> None:
+        self._awaited = "new_session"
+        connection.on("framesent", self._sent)
+        connection.on("framereceived", self._received)
+
+    def _sent(self, frame: bytes | str) -> None:
+        message = BackMsg.FromString(cast(bytes, frame))
+        if message.HasField("rerun_script") and not message.rerun_script.is_auto_rerun:
+            self._awaited = "new_session"
+
+    def _received(self, frame: bytes | str) -> None:
+        message = ForwardMsg.FromString(cast(bytes, frame))
+        is_cut_short = message.script_finished == ForwardMsg.FINISHED_EARLY_FOR_RERUN
+        if message.WhichOneof("type") == self._awaited and not is_cut_short:
+            self._awaited = "script_finished" if self._awaited == "new_session" else None
+
+
+_reruns: WeakKeyDictionary[Page, _Reruns] = WeakKeyDictionary()
 
 
 def free_port() -> int:
@@ -69,34 +111,59 @@ def browser() -> Iterator[Page]:
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         path = shutil.which("chromium") or shutil.which("chromium-browser")
-        page = playwright.chromium.launch(executable_path=path, args=_QUIET).new_page(
-            viewport={"width": 1366, "height": 768}
-        )
-        page.set_default_timeout(PATIENCE_MS)
-        yield page
+        yield new_page(playwright.chromium.launch(executable_path=path, args=_QUIET))
+
+
+def new_page(chromium: Browser) -> Page:
+    """With cookies of its own."""
+    page = chromium.new_page(viewport={"width": 1366, "height": 768})
+    page.set_default_timeout(PATIENCE_MS)
+    _reruns[page] = _Reruns(page)
+    return page
 
 
 def open_screen(page: Page, name: str) -> None:
-    page.get_by_test_id("stSidebarNav").get_by_role("link", name=name).click()
+    click(page.get_by_test_id("stSidebarNav").get_by_role("link", name=name))
     title = "Candor" if name == "Home" else name
     expect(page.get_by_role("heading", name=title, exact=True)).to_be_visible()
     settle(page)
 
 
 def settle(page: Page) -> None:
-    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    """Waits until all that was asked of the server is answered and drawn."""
+    reruns, deadline = _reruns[page], time.monotonic() + PATIENCE_MS / 1000
+    while time.monotonic() < deadline:
+        was_answered = reruns.are_answered
+        if page.evaluate(_IS_DRAWN) and was_answered and reruns.are_answered:
+            return
+        time.sleep(0.05)
+    raise PlaywrightTimeout("The page's script is still running.")
+
+
+def click(target: Locator) -> None:
+    """On a page that has settled, since a rerun may replace what is clicked."""
+    target.first.wait_for()
+    settle(target.page)
+    target.click()
 
 
 def press(page: Page, name: str) -> None:
-    page.get_by_role("button", name=name).locator("visible=true").first.click()
+    click(page.get_by_role("button", name=name).locator("visible=true").first)
+
+
+def enter(page: Page, label: str, text: object) -> None:
+    box = page.get_by_label(label).and_(page.locator("input")).locator("visible=true").first
+    click(box)
+    box.fill(str(text))
+    box.press("Enter")
+    settle(page)
 
 
 def pick(page: Page, label: str, option: str) -> None:
     box = page.get_by_role("combobox", name=label).locator("visible=true").first
     choice = page.get_by_role("option", name=option).first
     for attempts_left in range(9, -1, -1):  # A rerun or a scroll closes its list.
-        settle(page)
-        box.click()
+        click(box)
         box.fill(option)
         try:
             choice.click(timeout=3000)
@@ -114,6 +181,8 @@ def main_text(page: Page) -> Locator:
 
 def upload(page: Page, *files: Path) -> None:
     uploader = page.get_by_test_id("stFileUploader").locator("visible=true").first
+    uploader.wait_for()
+    settle(page)
     uploader.locator("input").set_input_files(files)
 
 

@@ -3,7 +3,17 @@ import pytest
 from playwright.sync_api import expect
 
 from scripts import dashboard
-from scripts.dashboard import drag, main_text, on_screen, open_screen, press, settle, upload
+from scripts.dashboard import (
+    click,
+    drag,
+    enter,
+    main_text,
+    on_screen,
+    open_screen,
+    press,
+    settle,
+    upload,
+)
 from tests import phantom
 from tests.identity_provider import running_provider
 from tests.orthanc import archive_of, store
@@ -21,10 +31,7 @@ def shared_address(home, tmp_path):
 
 
 def visitor(page):
-    """With cookies of its own."""
-    other = page.context.browser.new_page(viewport=page.viewport_size)
-    other.set_default_timeout(dashboard.PATIENCE_MS)
-    return other
+    return dashboard.new_page(page.context.browser)
 
 
 def sign_in(page, address, user):
@@ -33,7 +40,7 @@ def sign_in(page, address, user):
     expect(page.get_by_test_id("stSidebarNav")).to_have_count(0)
     press(page, "Sign in")
     page.get_by_placeholder("Email").fill(user)
-    press(page, "Authorize")
+    page.get_by_role("button", name="Authorize").press("Enter")
     return page
 
 
@@ -58,13 +65,10 @@ def test_a_shared_server_lets_in_its_users_alone_and_guards_their_edits(
     first.on("request", lambda request: sent.append(request))
     open_screen(first, "Scans")
     scan = phantom.write(phantom.image(phantom.lung_hu), tmp_path / "ct.nii.gz")
-    first.get_by_role("tab", name="A path on the server").click()
-    settle(first)
-    first.get_by_role("textbox", name="Path of a file").fill(str(scan))
-    first.keyboard.press("Enter")
+    click(first.get_by_role("tab", name="A path on the server"))
+    enter(first, "Path of a file", scan)
     expect(main_text(first)).to_contain_text("This server reads only under")
-    first.get_by_role("tab", name="Files or a zip").click()
-    settle(first)
+    click(first.get_by_role("tab", name="Files or a zip"))
     upload(first, scan)
     expect(first.locator(".viewer")).to_have_attribute("data-loaded", "17")
     paint(first, 10)
@@ -107,20 +111,16 @@ def test_from_the_pacs_to_a_prediction_and_back(page, address, orthanc, home):
         orthanc, phantom.slices(phantom.lung_hu, PatientID="<b>7</b>", SeriesDescription="**thin**")
     )
     page.goto(f"{address}/predict")
-    page.get_by_role("tab", name="PACS").click()
+    click(page.get_by_role("tab", name="PACS"))
     for label, value in (
         ("DICOMweb address", orthanc.url),
         ("User", "reader"),
         ("Password or token", "guess"),
     ):
-        page.get_by_role("textbox", name=label).fill(value)
-        page.keyboard.press("Enter")
-        settle(page)
+        enter(page, label, value)
     press(page, "Search")
     expect(main_text(page)).to_contain_text("did not accept the sign-in")
-    page.get_by_role("textbox", name="Password or token").fill(orthanc.secret)
-    page.keyboard.press("Enter")
-    settle(page)
+    enter(page, "Password or token", orthanc.secret)
     press(page, "Search")
     expect(main_text(page)).to_contain_text("CT **thin** (17 files)")
     press(page, "Retrieve")
@@ -130,7 +130,7 @@ def test_from_the_pacs_to_a_prediction_and_back(page, address, orthanc, home):
     drag(page, *(on_screen(page, "axial", end) for end in ends))
     page.locator(".verdict").wait_for()
     press(page, "Send to PACS")
-    page.get_by_role("button", name="Send", exact=True).click()
+    click(page.get_by_role("button", name="Send", exact=True))
     expect(page.get_by_test_id("stPopoverBody")).to_contain_text(
         "has stored the outlines and the report of 1 lesion"
     )

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from scripts import dashboard
-from scripts.dashboard import main_text, open_screen, press, settle, upload
+from scripts.dashboard import click, enter, main_text, open_screen, press, upload
 from tests.phantom import image, lung_hu, write, write_cohort
 from workflows.predictions import predict_files
 from workflows.stored_models import get_model
@@ -51,7 +51,7 @@ def test_from_an_empty_workspace_to_a_flagged_prediction(page, address, tmp_path
     open_screen(page, "Cases")
     expect(page.locator(".answer")).to_contain_text(re.compile("Review|Unfamiliar"))
     with page.expect_download() as download:
-        page.get_by_role("link", name="Export").click()
+        click(page.get_by_role("link", name="Export"))
     assert download.value.path().read_text("utf-8-sig").startswith("case,patient,label,prediction")
 
     files = write_cohort(tmp_path / "new", patients=1, seed=9).parent / "files"
@@ -102,9 +102,7 @@ def test_names_stay_text_and_can_be_changed_and_deleted(page, address):
     name = "<b>a</b> **b** ![c](/d) :smile: $e$"
     page.goto(f"{address}/cohorts")
     press(page, "Edit")
-    page.get_by_label("Name of this cohort").fill(name)
-    page.keyboard.press("Enter")
-    settle(page)
+    enter(page, "Name of this cohort", name)
     press(page, "Rename")
     expect(page.get_by_test_id("stPopoverBody")).to_have_count(0)
     assert cohort_names() == [name]
@@ -114,7 +112,7 @@ def test_names_stay_text_and_can_be_changed_and_deleted(page, address):
         confirmation.inner_text().replace("\N{WORD JOINER}", "").strip()
         == f"Delete {name} for good"
     )
-    confirmation.locator("label").click()
+    click(confirmation.locator("label"))
     press(page, "Delete")
     expect(main_text(page)).to_contain_text("Add a cohort: a table")
     assert cohort_names() == []
@@ -125,7 +123,6 @@ def test_a_good_file_is_taken_after_a_bad_one(page, address, tmp_path):
     page.goto(f"{address}/scans")
     upload(page, tmp_path / "bad.nii")
     expect(main_text(page)).to_contain_text("bad.nii is truncated or damaged")
-    settle(page)
     upload(page, write(image(lung_hu), tmp_path / "good.nii"))
     expect(page.locator(".viewer")).to_have_attribute("data-loaded", "17")
 

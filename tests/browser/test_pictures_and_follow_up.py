@@ -11,23 +11,27 @@ from core.imaging.dicom_writing import write_synthetic_study
 from core.imaging.discovery import discover
 from core.imaging.measuring import measure
 from core.methods import recipe_for
-from scripts.dashboard import drag, main_text, open_screen, pick, press, settle, upload
+from scripts.dashboard import (
+    click,
+    drag,
+    enter,
+    main_text,
+    open_screen,
+    pick,
+    press,
+    settle,
+    upload,
+)
 from tests.pictures import body_slice, save, write_folders
 from workflows import runs, scans
 from workflows.liver_demo import add_liver_cohort
 
 
-def set_number(page, label, value):
-    page.get_by_label(label, exact=True).fill(str(value))
-    page.keyboard.press("Enter")
-    settle(page)
-
-
 def small_settings(page):
-    page.get_by_text("Expert settings").click()
+    click(page.get_by_text("Expert settings"))
     pick(page, "Network", "CIFAR network")
     for label, value in (("Epochs", 3), ("Folds", 2), ("Batch size", 16)):
-        set_number(page, label, value)
+        enter(page, label, value)
 
 
 def test_from_class_folders_to_an_audit_an_answer_and_a_comparison(page, address, tmp_path):
@@ -53,14 +57,14 @@ def test_from_class_folders_to_an_audit_an_answer_and_a_comparison(page, address
     press(page, "The metamemory paper's ablation")
     expect(main_text(page)).to_contain_text("3 runs")
     small_settings(page)
-    page.get_by_text("published", exact=True).click()
+    click(page.get_by_text("published", exact=True))
     expect(main_text(page)).to_contain_text("3 runs, 3 networks")
     press(page, "Start comparing")
     expect(page.locator(".js-plotly-plot")).to_have_count(3)
     expect(page.locator(".lead")).to_contain_text("chance")
     expect(main_text(page)).to_contain_text("published split, which leaks")
     with page.expect_download() as download:
-        page.get_by_role("link", name="Export CSV").click()
+        click(page.get_by_role("link", name="Export CSV"))
     assert "which leaks" in download.value.path().read_text("utf-8-sig").splitlines()[1]
 
 
@@ -96,19 +100,19 @@ def test_one_patient_through_three_dates_to_a_response_and_a_forecast(page, addr
     points = (canvas.evaluate("(canvas, at) => canvas.pane.toScreen(at)", end) for end in ends)
     drag(page, *((box["x"] + x, box["y"] + y) for x, y in points))
     pick(page, "Organ", "Liver")
-    page.get_by_role("button", name="Follow", exact=True).click()
+    click(page.get_by_role("button", name="Follow", exact=True))
     expect(page.locator(".lead")).to_contain_text("Baseline is 2024-01-05")
 
     for day, response in zip(dates[1:], ("Partial response", "Progressive disease"), strict=True):
-        page.get_by_role("radio", name=str(day)).click()
+        click(page.get_by_role("radio", name=str(day)))
         press(page, "Find them in the new scan")
         expect(page.locator(".lead")).to_contain_text("Check each proposal")
-        page.get_by_role("button", name=re.compile(r"Confirm \d")).click()
+        click(page.get_by_role("button", name=re.compile(r"Confirm \d")))
         expect(page.locator(".lead")).to_contain_text(f"{response} at {day}")
 
     press(page, "Gone")
     expect(main_text(page)).to_contain_text("marked gone, but its outline is still here")
-    page.get_by_role("button", name=re.compile(r"Confirm \d")).click()
+    click(page.get_by_role("button", name=re.compile(r"Confirm \d")))
     expect(page.locator(".lead")).to_contain_text("Progressive disease")
 
     settle(page)
@@ -117,11 +121,11 @@ def test_one_patient_through_three_dates_to_a_response_and_a_forecast(page, addr
     for _ in range(5):
         page.keyboard.press("ArrowDown")
     assert abs(cursor_of(page, "later")[2] - (before - 5)) <= 1
-    view_of(page, "later").get_by_role("button", name="Link").click()
+    click(view_of(page, "later").get_by_role("button", name="Link"))
     for _ in range(4):
         page.keyboard.press("ArrowUp")
     apart = cursor_of(page, "later")[2] - cursor_of(page, "earlier")[2]
-    view_of(page, "later").get_by_role("button", name="Match").click()
+    click(view_of(page, "later").get_by_role("button", name="Match"))
     expect(main_text(page)).to_contain_text("Undo my alignment")
     settle(page)
     view_of(page, "earlier").locator("canvas.main").hover()
@@ -129,7 +133,7 @@ def test_one_patient_through_three_dates_to_a_response_and_a_forecast(page, addr
     assert cursor_of(page, "later")[2] - cursor_of(page, "earlier")[2] == apart >= 3
 
     runs.wait_for_run(run_id)
-    page.get_by_role("radio", name="Lesions").click()
+    click(page.get_by_role("radio", name="Lesions"))
     expect(page.locator(".gallery img")).to_have_count(3)
     expect(main_text(page)).to_contain_text("its volume doubles in")
     expect(page.locator(".answer")).to_contain_text("only synthetic cases")
@@ -137,6 +141,6 @@ def test_one_patient_through_three_dates_to_a_response_and_a_forecast(page, addr
     expect(page.locator(".answer .verdict").first).to_contain_text(
         "chance of growing by 20% or more"
     )
-    page.get_by_role("radio", name="Cohort").click()
+    click(page.get_by_role("radio", name="Cohort"))
     expect(page.locator(".lead")).to_contain_text("20 of 20 patients")
     expect(page.locator(".js-plotly-plot")).to_have_count(2)

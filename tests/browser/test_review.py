@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from core.calibration.flags import Limits
 from core.methods import recipe_for
-from scripts.dashboard import main_text, open_screen, pick, press, settle, upload
+from scripts.dashboard import click, enter, main_text, open_screen, pick, press, settle, upload
 from tests.phantom import write_cohort
 from workflows import runs
 from workflows.cohort_import import draft_from_path, save_cohort
@@ -17,7 +17,7 @@ from workflows.worklist import held_out_cases
 
 def downloaded(page, name):
     with page.expect_download() as download:
-        page.get_by_role("link", name=name).click()
+        click(page.get_by_role("link", name=name))
     return download.value.path()
 
 
@@ -29,11 +29,8 @@ def test_a_worklist_is_reviewed_by_keyboard_and_corrects_the_cohort(page, addres
     page.goto(f"{address}/cases")
     pick(page, "Order", "Surest first")
     expect(page.locator(".verdict")).to_contain_text(re.compile(r"9\d%"))
-    settle(page)
-    page.get_by_placeholder("Note").fill("Looks calcified")
-    page.keyboard.press("Enter")
-    settle(page)
-    page.locator(".lead").click()
+    enter(page, "Note", "Looks calcified")
+    click(page.locator(".lead"))
     for place, key in enumerate("oadj", start=2):
         page.keyboard.press(key)
         expect(main_text(page)).to_contain_text(re.compile(rf"(?<!\d){place} of \d+Back"))
@@ -66,6 +63,7 @@ def test_limits_reports_a_guest_model_a_vendor_s_table_and_a_batch(page, address
     save_cohort(draft_from_path(table, "local"), "local")
     page.goto(f"{address}/reliability")
     eyes = page.locator(".lead", has_text="would need your eyes")
+    settle(page)
     before = eyes.inner_text()
     for place in range(2):
         page.get_by_test_id("stSlider").nth(place).get_by_role("slider").press("End")
@@ -94,7 +92,7 @@ def test_limits_reports_a_guest_model_a_vendor_s_table_and_a_batch(page, address
     expect(main_text(page)).to_contain_text("checked as they stand")
 
     open_screen(page, "Predict")
-    page.get_by_text("Batch", exact=True).click()
+    click(page.get_by_text("Batch", exact=True))
     expect(page.locator(".lead")).to_contain_text("many scans")
     batch = write_cohort(tmp_path / "batch", 4, seed=3)
     upload(page, shutil.make_archive(batch.parent, "zip", batch.parent))

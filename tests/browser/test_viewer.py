@@ -10,7 +10,7 @@ from PIL import Image
 from playwright.sync_api import expect
 from scipy import ndimage
 
-from scripts.dashboard import canvas, drag, press, settle, upload
+from scripts.dashboard import canvas, click, drag, press, settle, upload
 from tests.phantom import (
     CENTRE_MM,
     RADII_MM,
@@ -91,7 +91,7 @@ def test_painting_in_each_plane_lands_at_the_right_patient_coordinates(page, add
 
         press(page, "Export masks")
         with page.expect_download() as download:
-            page.get_by_role("link", name="NIfTI").click()
+            click(page.get_by_role("link", name="NIfTI"))
         download.value.save_as(tmp_path / "mask.nii.gz")
         page.keyboard.press("Escape")
         mask = sitk.ReadImage(tmp_path / "mask.nii.gz")
@@ -107,7 +107,7 @@ def test_painting_in_each_plane_lands_at_the_right_patient_coordinates(page, add
     saved(page)
     press(page, "Export masks")
     with page.expect_download() as download:
-        page.get_by_role("link", name="DICOM SEG").click()
+        click(page.get_by_role("link", name="DICOM SEG"))
     assert highdicom.seg.segread(
         download.value.path()
     ).pixel_array.sum() == shape.GetNumberOfPixels(1)
@@ -177,10 +177,10 @@ def test_an_ambiguous_row_of_an_export_is_settled_on_screen(page, address, tmp_p
     (root / "outcomes.csv").write_text("ID;Outcome\n7;benign\n8;malignant\n")
     open_upload(page, address, "cohorts", root)
     expect(page.get_by_text("0 matched, 2 ambiguous")).to_be_visible()
-    page.get_by_text("Ignore leading zeros").first.click()
+    click(page.get_by_text("Ignore leading zeros").first)
     expect(page.get_by_text("1 matched, 1 ambiguous")).to_be_visible()
-    page.get_by_test_id("stSelectbox").filter(has_text="Scan of 8").get_by_role("combobox").click()
-    page.get_by_role("option", name="Venous").click()
+    click(page.get_by_test_id("stSelectbox").filter(has_text="Scan of 8").get_by_role("combobox"))
+    click(page.get_by_role("option", name="Venous"))
     expect(page.get_by_text("2 matched, 0 ambiguous")).to_be_visible()
     press(page, "Read the cases")
     press(page, "Import 2 cases")
