@@ -49,6 +49,7 @@ class Card(BaseModel):
     picture_format: PictureFormat | None = None
     leak: Leak | None = None
     patients_are_unsure: bool = False
+    shrinks_biases: bool = False
     shortcuts: tuple[str, ...] = ()
     scoring_ms_a_case: float | None = None
     versions: dict[str, str] = {}
@@ -92,6 +93,7 @@ class Model:
             task=card.task,
             fitted=self.fitted,
             may_pass=not card.bar,
+            shrinks_biases=card.shrinks_biases,
         )
 
     @cached_property
@@ -154,7 +156,9 @@ class Model:
         traits, digests = map(np.concatenate, zip(*learned, strict=True))
         traces = Fitted(None, traits, digests, self.card.judge.max_distance)
         model = replace(self, held_out=local, fitted=traces)
-        return model._judged(leak=None, patients_are_unsure=patients_are_unsure)
+        return model._judged(
+            leak=None, patients_are_unsure=patients_are_unsure, shrinks_biases=True
+        )
 
     def _judged(self, **changes: object) -> Model:
         card = self.card.model_copy(update=changes | {"format_version": FORMAT_VERSION})
@@ -226,9 +230,16 @@ def read_model(path: Path) -> Model:
             fitted = Fitted(
                 validation, training["traits"], training["digests"], card.judge.max_distance
             )
-        return Model(card, cases("held_out"), _Part(file, "weights"), fitted)
+        model = Model(card, cases("held_out"), _Part(file, "weights"), fitted)
+        return _with_sound_threshold(model) if card.format_version == 1 else model
     except (SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"The model file {path} is damaged, or is no Candor model.") from error
+
+
+def _with_sound_threshold(model: Model) -> Model:
+    """Format 1's took a patient's cases for independent wherever none of them was wrong."""
+    judge = replace(model.card.judge, threshold=model.cross_fit.judge.threshold)
+    return replace(model, card=model.card.model_copy(update={"judge": judge}))
 
 
 def salted(digests: np.ndarray, salt: str) -> np.ndarray:

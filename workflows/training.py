@@ -86,6 +86,7 @@ def train_run(workspace: Workspace, run_id: int) -> None:
         judge=fit.judge,
         leak=leak,
         patients_are_unsure=are_unsure,
+        shrinks_biases=True,
         shortcuts=tuple(found.fact for found in findings if found.kind == "shortcut"),
         device=device,
         training_seconds=training_seconds,

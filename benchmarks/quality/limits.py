@@ -14,6 +14,12 @@ SCENARIOS = {
     "Three, half alike": {"lesions": 3, "likeness": 0.5},
     "Three, identical": {"lesions": 3, "likeness": 1},
     "One to ten, mostly alike": {"lesions": 10, "likeness": 0.8, "is_uneven": True},
+    "One to twenty, mostly alike, a weak model": {
+        "lesions": 20,
+        "likeness": 0.9,
+        "is_uneven": True,
+        "spread": 2.0,
+    },
     "Rare disease (5%)": {"shift": -5.9, "spread": 3.0},
     "Rare disease, three mostly alike": {
         "shift": -5.9,
@@ -63,7 +69,7 @@ if __name__ == "__main__":
         for count, limit in ((300, 0.1), (900, 0.05), (3000, 0.05)):
             found = outcomes(count, Limits(limit, limit), 1000, **scenario)
             print(
-                f"{title:34} {count:5} at {limit:.0%}:",
+                f"{title:42} {count:5} at {limit:.0%}:",
                 *(f"{share:6.1%}" for share in found),
                 flush=True,
             )

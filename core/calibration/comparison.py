@@ -28,7 +28,6 @@ Calibrated = Literal["none", "temperature", "full"]
 """`full` is a temperature and a bias a class, as every model has."""
 TESTED = {"nll": -1, "accuracy": 1, "auc": 1, "ece": -1, "error_auc": 1}
 """Each metric that is tested, and the sign of an improvement in it."""
-_FITS = {"temperature": fit_temperature, "full": fit_calibration}
 
 
 @dataclass(frozen=True)
@@ -215,7 +214,11 @@ def _predictions(model: Model, calibration: Calibrated, networks_alone: bool) ->
     for fold in np.unique(held_out.folds) if calibration != "none" else ():
         rows = held_out.folds == fold
         others = (model.fitted and model.fitted.validation) or held_out[~rows]
-        fitted = _FITS[calibration](logits(others), others.labels)
+        fitted = (
+            fit_calibration(logits(others), others.labels, others.patients)
+            if calibration == "full"
+            else fit_temperature(logits(others), others.labels)
+        )
         probabilities[rows] = fitted.probabilities(logits(held_out[rows]))
     return Predictions(
         probabilities, held_out.labels, held_out.patients, model.card.meaning.disease

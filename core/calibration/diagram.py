@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.calibration.intervals import rate_estimate
+from core.calibration.intervals import agreement, rate_estimate
 from core.calibration.metrics import Predictions, bin_of
 
 
@@ -27,9 +27,10 @@ def reliability_bins(predictions: Predictions, of_class: int | None = None) -> B
         stated, happened = predictions.top_probability, ~predictions.wrong
     else:
         stated, happened = predictions.probabilities[:, of_class], predictions.labels == of_class
-    bins, rows = bin_of(stated), []
+    bins, patients, rows = bin_of(stated), predictions.patients, []
+    errors_agree = agreement(predictions.wrong, patients)
     for members in (bins == number for number in np.unique(bins)):
-        rate = rate_estimate(happened[members], predictions.patients[members])
+        rate = rate_estimate(happened[members], patients[members], errors_agree)
         rows.append(
             (int(members.sum()), float(stated[members].mean()), rate.value, rate.low, rate.high)
         )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from core.calibration.curves import augrc, calibration_line
-from core.calibration.flags import CONFIDENT
+from core.calibration.flags import CONFIDENT, Risks
 from core.calibration.intervals import (
     Estimate,
     Statistics,
@@ -77,14 +77,13 @@ def confidence_statistics(predictions: Predictions, learned: np.ndarray | None) 
 
 
 def _flag_figures(predictions: Predictions, verdicts: Verdicts) -> dict[str, Estimate]:
-    passed, sick, patients = verdicts.flags == CONFIDENT, predictions.diseased, predictions.patients
+    passed, risks, patients = verdicts.flags == CONFIDENT, Risks(predictions), predictions.patients
     surer = np.argsort(-verdicts.confidence, kind="stable")[: (len(patients) + 1) // 2]
-    missed = passed & ~predictions.called_diseased
     return {
         "coverage": rate_estimate(passed, patients),
-        "unflagged_error": rate_estimate(predictions.wrong[passed], patients[passed]),
-        "missed_disease": rate_estimate(missed[sick], patients[sick]),
-        "surer_half_error": rate_estimate(predictions.wrong[surer], patients[surer]),
+        "unflagged_error": rate_estimate(*risks.error(passed)),
+        "missed_disease": rate_estimate(*risks.missed_disease(passed)),
+        "surer_half_error": rate_estimate(*risks.error(surer)),
     }
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.calibration.intervals import effective_counts, lower_bound, upper_bound
+from core.calibration.intervals import agreement, effective_counts, lower_bound, upper_bound
 from core.calibration.metrics import Predictions
 from core.errors import InputError
 
@@ -47,33 +47,38 @@ class RiskBounds:
         return float(self.thresholds[kept].min()) if kept.any() else None
 
 
+class Risks:
+    """The two risks that the limits bind, for any choice of the cases that pass."""
+
+    def __init__(self, cases: Predictions) -> None:
+        self._wrong, self._sick, self._patients = cases.wrong, cases.diseased, cases.patients
+        self._missed = ~cases.called_diseased[self._sick]
+        self._errors_agree = agreement(self._wrong, self._patients)
+        self._misses_agree = agreement(self._missed, self._patients[self._sick])
+
+    def error(self, passed: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+        """What `effective_counts` and `rate_estimate` take."""
+        return self._wrong[passed], self._patients[passed], self._errors_agree
+
+    def missed_disease(self, passed: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+        return self._missed & passed[self._sick], self._patients[self._sick], self._misses_agree
+
+    def counts(self, passed: np.ndarray) -> list[tuple[float, float]]:
+        return [effective_counts(*risk(passed)) for risk in (self.error, self.missed_disease)]
+
+
 def risk_bounds(held_out: Predictions, confidence: np.ndarray) -> RiskBounds:
     thresholds = np.sort(confidence)[::-1][np.ceil(SHARES * len(confidence) - 1e-9).astype(int) - 1]
-    wrong, sick, patients = held_out.wrong, held_out.diseased, held_out.patients
-    missed = sick & ~held_out.called_diseased
-    counts = [
-        (
-            effective_counts(wrong[passed], patients[passed]),
-            effective_counts((missed & passed)[sick], patients[sick]),
-        )
-        for passed in confidence >= thresholds[:, None]
-    ]
-    events, trials = np.array(counts).T
+    risks = Risks(held_out)
+    events, trials = np.array([risks.counts(confidence >= least) for least in thresholds]).T
     error, missed_disease = upper_bound(events, trials, BOUND_LEVEL)
     return RiskBounds(thresholds, error, missed_disease * bool(len(held_out.disease)))
 
 
 def are_refuted(limits: Limits, tested: Predictions, passed: np.ndarray) -> bool:
     """Whether the cases that passed break a limit by more than chance explains."""
-    sick, patients = tested.diseased, tested.patients
-    risks = (
-        (tested.wrong[passed], patients[passed], limits.error),
-        ((passed & ~tested.called_diseased)[sick], patients[sick], limits.missed_disease),
-    )
-    return any(
-        lower_bound(*effective_counts(happened, whose), BOUND_LEVEL) > limit
-        for happened, whose, limit in risks
-    )
+    error, missed = (lower_bound(*own, BOUND_LEVEL) for own in Risks(tested).counts(passed))
+    return error > limits.error or missed > limits.missed_disease
 
 
 def cases_needed(limit: float) -> int:

@@ -82,6 +82,7 @@ class CrossFit:
         task: str = "lesion",
         fitted: Fitted | None = None,
         may_pass: bool = True,
+        shrinks_biases: bool = True,
     ) -> None:
         validation = fitted.validation if fitted else None
 
@@ -94,6 +95,7 @@ class CrossFit:
                 limits=limits,
                 has_confidence_head=has_confidence_head,
                 task=task,
+                shrinks_biases=shrinks_biases,
             )
             if fitted:
                 traits = np.r_[

@@ -67,22 +67,44 @@ def lower_bound(events: float, trials: float, level: float) -> float:
     return float(1 - upper_bound(trials - events, trials, level))
 
 
-def effective_counts(happened: np.ndarray, patients: np.ndarray) -> tuple[float, float]:
-    """Events and trials, scaled down by how much one patient's cases agree (the design effect)."""
+def agreement(happened: np.ndarray, patients: np.ndarray) -> float:
+    """The correlation, from 0 to 1, between two cases of one patient.
+
+    One agreeing pair is added, so that without any events to judge by, a patient counts once.
+    """
+    excess = happened - (rate := happened.sum() / max(len(happened), 1))
+    sums, sizes = np.bincount(patients, excess), np.bincount(patients)
+    found, if_identical = sums @ sums - excess @ excess, rate * (1 - rate) * (sizes @ (sizes - 1))
+    return float(np.clip((found + 1) / (if_identical + 1), 0, 1))
+
+
+def effective_counts(
+    happened: np.ndarray, patients: np.ndarray, least_agreement: float
+) -> tuple[float, float]:
+    """Events and trials, scaled down by how much one patient's cases agree (the design effect).
+
+    The surest cases hold too few errors to show that, so it is at least what a wider set showed.
+    """
     events, trials = float(happened.sum()), float(len(happened))
-    if events in (0, trials):
+    if not trials:
         return events, trials
-    rate = events / trials
-    excess = np.bincount(patients, happened - rate)
-    design_effect = max(1.0, float(excess @ excess) / (trials * rate * (1 - rate)))
+    sizes, rate = np.bincount(patients), events / trials
+    design_effect = 1 + least_agreement * float(sizes @ (sizes - 1)) / trials
+    if 0 < rate < 1:
+        excess = np.bincount(patients, happened - rate)
+        design_effect = max(design_effect, float(excess @ excess) / (trials * rate * (1 - rate)))
     return events / design_effect, trials / design_effect
 
 
-def rate_estimate(happened: np.ndarray, patients: np.ndarray) -> Estimate:
+def rate_estimate(
+    happened: np.ndarray, patients: np.ndarray, least_agreement: float | None = None
+) -> Estimate:
     """A rate with an exact interval, which stays honest at zero events, as a bootstrap does not."""
     if not len(happened):
         return Estimate(None, None, None)
-    events, trials = effective_counts(happened, patients)
+    if least_agreement is None:
+        least_agreement = agreement(happened, patients)
+    events, trials = effective_counts(happened, patients, least_agreement)
     low, high = lower_bound(events, trials, 0.975), upper_bound(events, trials, 0.975)
     return Estimate(float(happened.mean()), float(low), float(high))
 

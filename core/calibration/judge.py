@@ -94,9 +94,10 @@ def fit_judge(
     limits: Limits,
     has_confidence_head: bool,
     task: str = "lesion",
+    shrinks_biases: bool = True,
 ) -> tuple[Judge, RiskBounds]:
     """Fit on held-out outputs. The bounds say what any other limits would let pass."""
-    calibration = fit_calibration(outputs.logits, labels)
+    calibration = fit_calibration(outputs.logits, labels, patients if shrinks_biases else None)
     predictions = Predictions(calibration.probabilities(outputs.logits), labels, patients, disease)
     right = ~predictions.wrong
     to_beat = max(0.5, auc(predictions.top_probability, right)) + LEARNED_CONFIDENCE_MARGIN

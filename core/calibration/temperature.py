@@ -8,8 +8,12 @@ import numpy as np
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax, softmax
 
+from core.calibration.intervals import agreement, effective_counts
+
 TEMPERATURE_BOUNDS = (0.1, 50.0)
 BIAS_BOUNDS = (-10.0, 10.0)
+BIAS_SCALE = 0.3
+"""Of a Cauchy prior, whose long tails leave alone a large shift that the cases do show."""
 
 
 @dataclass(frozen=True)
@@ -38,10 +42,13 @@ def fit_temperature(logits: np.ndarray, labels: np.ndarray) -> Calibration:
     return Calibration(float(np.exp(min(0.0, best, key=loss))), (0.0,) * logits.shape[1])
 
 
-def fit_calibration(logits: np.ndarray, labels: np.ndarray) -> Calibration:
+def fit_calibration(
+    logits: np.ndarray, labels: np.ndarray, patients: np.ndarray | None = None
+) -> Calibration:
     """The calibration with the least log loss on held-out logits; never worse there than none.
 
     The bias undoes the shift in class mix that rehearsal causes, which a temperature cannot.
+    Given `patients`, it is drawn toward zero: a few patients' class mix is mostly chance.
     """
     logits = logits.astype(float)
     class_count = logits.shape[1]
@@ -58,9 +65,19 @@ def fit_calibration(logits: np.ndarray, labels: np.ndarray) -> Calibration:
         slope = np.r_[-(excess * scaled).sum(), excess.sum(axis=0)]
         return -(targets * log_p).sum() / len(labels), slope
 
+    prior_weight = 0.0
+    if patients is not None:
+        wrong = logits.argmax(axis=1) != labels
+        prior_weight = 1 / effective_counts(wrong, patients, agreement(wrong, patients))[1]
+
+    def with_prior(point: np.ndarray) -> tuple[float, np.ndarray]:
+        (loss, slope), spread = loss_and_slope(point, targets), BIAS_SCALE**2 + point[1:] ** 2
+        prior_slope = np.r_[0, 2 * point[1:] / spread]
+        return loss + prior_weight * np.log(spread).sum(), slope + prior_weight * prior_slope
+
     none = np.zeros(class_count + 1)
     bounds = [tuple(np.log(TEMPERATURE_BOUNDS)), *[BIAS_BOUNDS] * class_count]
-    best = minimize(loss_and_slope, none, args=(targets,), jac=True, bounds=bounds, tol=1e-12).x
+    best = minimize(with_prior, none, jac=True, bounds=bounds, tol=1e-12).x
     if loss_and_slope(best, one_hot)[0] > loss_and_slope(none, one_hot)[0]:
         best = none
     return Calibration(float(np.exp(best[0])), tuple(best[1:].tolist()))

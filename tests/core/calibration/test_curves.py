@@ -16,9 +16,9 @@ from core.cohorts.meaning import Meaning
 
 @pytest.mark.parametrize("scenario", SCENARIOS.values(), ids=SCENARIOS)
 def test_each_limit_holds_in_nine_cohorts_of_ten(scenario):
-    error, missed, _, passed = outcomes(1500, Limits(), 200, **scenario)
+    error, missed, _, _ = outcomes(1500, Limits(), 200, **scenario)
     assert max(error, missed) <= 0.1 + 2 * np.sqrt(0.1 * 0.9 / 200)
-    assert passed > 0.1
+    assert outcomes(8000, Limits(), 10, **scenario)[-1] > 0.1  # Not by passing nothing.
 
 
 def test_augrc_is_the_area_under_wrong_and_passed():

@@ -40,6 +40,14 @@ def test_how_many_cases_a_limit_takes():
     assert best_possible_limits(720, 59, folds=4) == (0.01, 0.06)
 
 
+@pytest.mark.parametrize(("patients", "passes"), [(44, False), (45, True)])
+def test_without_errors_many_slices_of_a_patient_count_once(patients, passes):
+    whose = np.arange(patients).repeat(10)
+    flawless = Predictions(np.tile([0.01, 0.99], (len(whose), 1)), 1 + 0 * whose, whose, [1])
+    threshold = risk_bounds(flawless, flawless.top_probability).threshold(Limits())
+    assert (threshold is not None) == passes
+
+
 def test_a_percentage_is_not_taken_for_a_fraction():
     with pytest.raises(InputError, match=r"0\.05 for 5%"):
         Limits(error=5)

@@ -8,7 +8,7 @@ from torchmetrics.functional.classification import multiclass_calibration_error
 
 from core.calibration.diagram import reliability_bins, roc_points
 from core.calibration.evaluation import evaluate
-from core.calibration.intervals import calibration_noise, rate_estimate
+from core.calibration.intervals import agreement, calibration_noise, rate_estimate
 from core.calibration.metrics import Predictions, RankCorrelation, metrics, weighted_metrics
 from core.calibration.temperature import TEMPERATURE_BOUNDS, fit_calibration
 from core.reporting.sentences import reliability_sentence
@@ -94,6 +94,14 @@ def test_rate_intervals_are_clopper_pearson_and_widen_when_errors_cluster():
     assert together.high == pytest.approx(stats.binomtest(2, 20).proportion_ci().high)
 
 
+@pytest.mark.parametrize("shared", [0, 0.5, 1])
+def test_agreement_within_a_patient_is_the_known_correlation(shared):
+    random, patients = np.random.default_rng(0), np.arange(5000).repeat(4)
+    own, patient_s = random.random((2, len(patients))) < 0.2
+    happened = np.where(random.random(len(patients)) < shared, patient_s[patients], own)
+    assert agreement(happened, patients) == pytest.approx(shared**2, abs=0.03)
+
+
 def test_an_honest_model_is_inside_its_noise_range_19_times_in_20():
     held = [predictions_of(*honest(150, 2, seed)) for seed in range(200)]
     inside = [metrics(h)["ece"] <= calibration_noise(h.top_probability)["ece"][1] for h in held]
@@ -103,10 +111,26 @@ def test_an_honest_model_is_inside_its_noise_range_19_times_in_20():
 @pytest.mark.parametrize("temperature", [0.4, 1, 3])
 def test_a_known_temperature_and_class_shift_are_undone(temperature):
     logits, labels = honest(20_000, 3, 0)
-    fitted = fit_calibration((logits + np.array([1, 0, -0.5])) * temperature, labels)
+    shifted = (logits + np.array([1, 0, -0.5])) * temperature
+    fitted = fit_calibration(shifted, labels, np.arange(20_000))
     assert fitted.temperature == pytest.approx(temperature, rel=0.04)
     assert np.diff(fitted.bias) == pytest.approx([1, 0.5], abs=0.08)
     assert not fitted.hit_bound
+
+
+def test_a_few_patients_do_not_set_the_class_mix_but_a_large_shift_is_still_undone():
+    new_logits, new_labels = honest(5000, 4, 99)
+
+    def excess_loss(logits, labels, patients, shift=0):
+        fitted = fit_calibration(logits + shift, labels, patients)
+        after, best = fitted.probabilities(new_logits + shift), softmax(new_logits, axis=1)
+        return sk.log_loss(new_labels, after) - sk.log_loss(new_labels, best)
+
+    slices = np.arange(20).repeat(5)
+    few = [[part[slices] for part in honest(20, 4, seed)] for seed in range(20)]
+    free, shrunk = ([excess_loss(*own, who) for own in few] for who in (None, slices))
+    assert np.mean(shrunk) < np.mean(free) / 2
+    assert excess_loss(*honest(200, 4, 0), np.arange(200), shift=np.array([3, 0, 0, 0])) < 0.03
 
 
 @pytest.mark.parametrize("seed", range(20))

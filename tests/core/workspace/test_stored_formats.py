@@ -2,12 +2,13 @@
 
 import json
 import shutil
-from dataclasses import asdict
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from core.bundle import read_model
 from workflows import runs, scans
 from workflows.audits import cohort_findings
 from workflows.cohorts import get_cohort
@@ -15,8 +16,10 @@ from workflows.demo import add_synthetic_cohort
 from workflows.predictions import predict_cohort
 from workflows.stored_models import get_model
 
+STORED = Path(__file__).parents[2] / "stored"
 
-@pytest.mark.parametrize("archive", sorted((Path(__file__).parents[2] / "stored").glob("*.zip")))
+
+@pytest.mark.parametrize("archive", sorted(STORED.glob("*.zip")))
 def test_a_released_workspace_opens_whole_and_answers_as_it_did(home, archive):
     shutil.unpack_archive(archive, home)
     expected = json.loads((home / "expected.json").read_text())
@@ -24,7 +27,11 @@ def test_a_released_workspace_opens_whole_and_answers_as_it_did(home, archive):
     assert (cohort.patient_count, len(scans.open_scan(cohort.cases[0].scan_id).lesions)) == (10, 1)
     assert [finding.kind for finding in cohort_findings(cohort)] == ["small-class"]
     for name, figure in expected["evaluate"].items():
-        assert asdict(model.evaluation.metrics[name]) == pytest.approx(figure, abs=1e-5)
+        now = model.evaluation.metrics[name]
+        assert now.value == pytest.approx(figure["value"], abs=1e-5)
+        assert (
+            now.value is None or now.low - 1e-5 < figure["low"] <= figure["high"] < now.high + 1e-5
+        )
 
     assert [len(fold) for fold in runs.run_status(1).epochs] == [4, 4]
     trained_on = np.array([case.id for case in cohort.cases])[model.held_out.folds != 1]
@@ -36,3 +43,12 @@ def test_a_released_workspace_opens_whole_and_answers_as_it_did(home, archive):
         assert case.answer.flag == then["flag"]
     # A cohort like it was deleted before, and its ids must not be given again.
     assert answered[0].case_id == len(cohort.cases) + len(answered) + 1
+
+
+def test_a_first_format_threshold_that_its_patients_cannot_support_is_withdrawn(home, tmp_path):
+    shutil.unpack_archive(STORED / "format-1.zip", home)
+    model = get_model("old").model
+    judge = replace(model.card.judge, threshold=0.5)
+    lax = replace(model, card=model.card.model_copy(update={"judge": judge}))
+    (path := tmp_path / "lax.safetensors").write_bytes(lax.to_bytes())
+    assert read_model(path).card.judge == replace(judge, threshold=None)
