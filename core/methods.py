@@ -100,7 +100,7 @@ _BY_KIND: dict[str, Settings] = {
     "lesion": {"network": "lesion-cnn"},
     "tiny": {"network": "cifar-cnn", "augmentation": "shifts"},
     "picture": {"network": "resnet34", "augmentation": "warps"},
-    "slice": {"network": "resnet34", "augmentation": "warps", "texture_share": 0.7},
+    "slice": {"network": "resnet34", "augmentation": "warps", "texture_share": 0.8},
     "growth": {"network": "lesion-cnn", "pretraining": "autoencoder", "measurement_share": 0.5},
     "history": {"network": "history-mlp", "augmentation": "none", "measurement_share": 0.5},
 }

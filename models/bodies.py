@@ -155,14 +155,17 @@ class ResNetBody(Body):
         return ((pixels - mean) / (sd + 1)).repeat(1, 3, 1, 1)[:, :3]
 
     def textures(self, pixels: Tensor) -> Tensor:
-        """Each channel of each early stage, as its mean over each quadrant of the picture."""
-        values, means = self._through(pixels, 0), []
+        """Each channel of each early stage, as its spread over each quadrant of the picture.
+
+        A mean would dilute a small lesion, and tell more of the window.
+        """
+        values, spreads = self._through(pixels, 0), []
         for stage in list(self)[:EARLY_STAGES]:
             values = stage(values)
-            halves = values.tensor_split(2, dim=2)
+            halves = values.float().tensor_split(2, dim=2)
             quadrants = (part for half in halves for part in half.tensor_split(2, dim=3))
-            means += [part.mean(dim=(2, 3), dtype=torch.float32) for part in quadrants]
-        return torch.cat(means, dim=1)
+            spreads += [_spread(part) for part in quadrants]
+        return torch.cat(spreads, dim=1)
 
     def load_imagenet(self, weights: dict[str, Tensor]) -> None:
         """From tensors named as torchvision names them."""
@@ -179,6 +182,11 @@ def body_for(recipe: Recipe, channels: int) -> Body:
         return ResNetBody(recipe.network, dropout)
     small = {"lesion-cnn": LesionBody, "cifar-cnn": CifarBody, "history-mlp": HistoryBody}
     return small[recipe.network](channels, dropout)
+
+
+def _spread(values: Tensor) -> Tensor:
+    """The standard deviation over rows and columns, where `torch.std` is slow on a processor."""
+    return (values - values.mean(dim=(2, 3), keepdim=True)).square().mean(dim=(2, 3)).sqrt()
 
 
 def _activation(dropout: float) -> nn.Module:

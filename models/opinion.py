@@ -39,13 +39,15 @@ class Opinion(nn.Module):
         self.sd.copy_(torch.tensor(values.std(axis=0)).clamp(min=1e-3))
         terms = self._terms(self._standard(self.mean.new_tensor(values))).cpu().double().numpy()
         class_count = len(self.bias)
-        weight, bias = _regression(terms, labels, class_count)
+        case_weights = self._case_weights(patients)
+        weight, bias = _regression(terms, labels, case_weights, class_count)
 
         # Where the values tell nothing, their fit is noise that would drown the network.
         parts = np.unique(patients, return_inverse=True)[1] % INNER_FOLDS
         logits = np.zeros((len(labels), class_count))
         for held_out in (parts == part for part in np.unique(parts)):
-            inner = _regression(terms[~held_out], labels[~held_out], class_count)
+            rest = ~held_out
+            inner = _regression(terms[rest], labels[rest], case_weights[rest], class_count)
             logits[held_out] = terms[held_out] @ inner[0] + inner[1]
         trust = min(1.0, TRUSTED_TEMPERATURE / fit_calibration(logits, labels).temperature)
         self.weight.copy_(torch.tensor(trust * weight))
@@ -53,6 +55,11 @@ class Opinion(nn.Module):
 
     def forward(self, values: Tensor) -> Tensor:
         return self._terms(self._standard(values)) @ self.weight + self.bias
+
+    def _case_weights(self, patients: np.ndarray) -> np.ndarray:
+        """Each patient counts alike, however many slices of theirs there are."""
+        shares = 1 / np.bincount(patients)[patients]
+        return np.asarray(shares / shares.mean())
 
     def _standard(self, values: Tensor) -> Tensor:
         return (values - self.mean) / self.sd
@@ -79,6 +86,10 @@ class MeasurementOpinion(Opinion):
         )
         self.register_buffer("phases", 2 * math.pi * torch.rand(WAVES))
 
+    def _case_weights(self, patients: np.ndarray) -> np.ndarray:
+        """Each of a patient's lesions is evidence of its own."""
+        return np.ones(len(patients))
+
     def _terms(self, standard: Tensor) -> Tensor:
         gentle, steep = super()._terms(standard), torch.tanh(2 * standard)
         waves = WAVE_AMPLITUDE * torch.cos(gentle @ self.frequencies + self.phases)
@@ -86,7 +97,7 @@ class MeasurementOpinion(Opinion):
 
 
 def _regression(
-    terms: np.ndarray, labels: np.ndarray, class_count: int
+    terms: np.ndarray, labels: np.ndarray, case_weights: np.ndarray, class_count: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Weights and biases for every class, even one that these cases lack."""
     from sklearn.linear_model import LogisticRegression  # Predicting should not wait for it.
@@ -98,7 +109,7 @@ def _regression(
     if len(seen := np.unique(labels)) < 2:
         bias[seen] = 0
         return weight, bias
-    fitted = LogisticRegression(C=1 / RIDGE, max_iter=1000).fit(terms, labels)
+    fitted = LogisticRegression(C=1 / RIDGE, max_iter=1000).fit(terms, labels, case_weights)
     rows = np.c_[fitted.coef_, fitted.intercept_]
     rows = np.r_[-rows, rows] / 2 if len(rows) == 1 else rows
     weight[:, seen], bias[seen] = rows[:, :-1].T, rows[:, -1]

@@ -17,6 +17,7 @@ from models.bodies import ResNetBody
 from models.devices import cpu
 from models.inputs import inputs_of
 from models.networks import Network
+from models.opinion import Opinion
 from models.scoring import Scores, ensemble_scores, score
 from models.trainer import Fold, Trainer, train_fold
 
@@ -67,11 +68,14 @@ def test_a_frozen_stage_keeps_its_weights_and_statistics(fine_tuning, epoch, lea
 
 
 @pytest.mark.parametrize("name", ["resnet34", "resnet50"])
-def test_textures_are_the_early_stages_means_by_quadrant(name):
+def test_textures_are_the_early_stages_spreads_by_quadrant(name):
     body, pixels = ResNetBody(name, 0).eval(), torch.randint(255, (2, 1, 64, 64), dtype=torch.uint8)
     with torch.no_grad():
         maps = [torch.nn.Sequential(*list(body)[:n])(body.scaled(pixels)) for n in (1, 2, 3)]
-        pooled = [torch.nn.functional.adaptive_avg_pool2d(own, 2) for own in maps]
+        pool = torch.nn.AdaptiveAvgPool2d(2)
+        pooled = [
+            (pool(own.double() ** 2) - pool(own.double()) ** 2).sqrt().float() for own in maps
+        ]
         expected = torch.cat([own.permute(0, 2, 3, 1).flatten(1) for own in pooled], dim=1)
         torch.testing.assert_close(body.textures(pixels), expected)
     assert expected.shape[1] == body.texture_count
@@ -97,8 +101,15 @@ def test_textures_are_learned_from_training_cases_alone_and_survive_a_checkpoint
     assert other.network.texture_opinion.weight.equal(whole.weights["texture_opinion.weight"])
 
 
+def test_one_patient_s_many_slices_do_not_outvote_the_other_patients():
+    patients = np.r_[np.arange(1, 21), np.zeros(60, int)]
+    labels = np.r_[np.arange(20) < 15, np.zeros(60)].astype(int)
+    (opinion := Opinion(1, 1, 2)).fit(np.zeros((80, 1), np.float32), labels, patients)
+    assert opinion(torch.zeros(1, 1)).argmax() == 1
+
+
 def test_textures_are_used_only_on_grey_slices_with_frozen_early_stages():
-    assert recipe_for("baseline", "slice").texture_share == 0.7
+    assert recipe_for("baseline", "slice").texture_share == 0.8
     assert not recipe_for("baseline", "picture").texture_share
     for change in ({"preset": "kalra"}, {"pretraining": "none"}, {"network": "cifar-cnn"}):
         assert not recipe_for("baseline", "slice", **change).texture_share
