@@ -39,6 +39,7 @@ _HELP = {
     "lambda_rule": "",
     "hinted_share": "",
     "cooldown_epochs": "",
+    "ranking_epochs": "Rehearsal ranks every case anew within this many epochs.",
     "members": "Networks a fold.",
     "dropout_passes": "",
 }

@@ -56,6 +56,7 @@ PRESETS = {
             "augmentation": "none",
             "lambda_rule": "follow-loss",
             "hinted_share": 1.0,
+            "ranking_epochs": 1,
         },
     ),
     "kalra": Option(
@@ -86,10 +87,17 @@ _RESNET: Settings = {
     "picture_px": 128,
     "epochs": 12,
     "batch_size": 32,
+    "ranking_epochs": 2,
 }
 _BY_NETWORK: dict[str, Settings] = {
     "lesion-cnn": {},
-    "cifar-cnn": {"epochs": 16, "batch_size": 128, "learning_rate": 6e-3, "weight_decay": 0.2},
+    "cifar-cnn": {
+        "epochs": 16,
+        "batch_size": 128,
+        "learning_rate": 6e-3,
+        "weight_decay": 0.2,
+        "ranking_epochs": 2,
+    },
     "history-mlp": {"epochs": 20, "batch_size": 128},
     "resnet34": _RESNET | {"learning_rate": 5e-4},
     "resnet50": _RESNET | {"learning_rate": 3e-4},

@@ -28,6 +28,7 @@ CHOICES: dict[str, tuple[str, ...]] = {
 RANGES: dict[str, tuple[float, float]] = {
     "hinted_share": (0.01, 1),
     "cooldown_epochs": (0, 1000),
+    "ranking_epochs": (1, 10),
     "focal_gamma": (0, 10),
     "mdca_weight": (0, 0.99),
     "ordinal_weight": (0, 0.99),
@@ -59,6 +60,7 @@ class Recipe:
     lambda_rule: LambdaRule = "budget"
     hinted_share: float = 0.5
     cooldown_epochs: int = 5
+    ranking_epochs: int = 1
     focal_gamma: float = 0.0
     mdca_weight: float = 0.0
     ordinal_weight: float = 0.0

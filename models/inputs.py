@@ -63,12 +63,10 @@ class Inputs(NamedTuple):
     def middle_view(self) -> int:
         return self.views.shape[1] // 2
 
-    def every(self, step: int) -> Inputs:
-        views = self.views
-        some = (
-            views[::step] if isinstance(views, Tensor) else replace(views, rows=views.rows[::step])
-        )
-        return Inputs(some, self.measurements[::step])
+    def every(self, step: int, first: int = 0) -> Inputs:
+        views, rows = self.views, slice(first, None, step)
+        some = views[rows] if isinstance(views, Tensor) else replace(views, rows=views.rows[rows])
+        return Inputs(some, self.measurements[rows])
 
     def batches(self, view: int, device: Device) -> Iterator[Tensor]:
         size = device.cases_at_once(self.views.shape[2:].numel())

@@ -49,6 +49,15 @@ def score(network: Network, inputs: Inputs, device: Device, *, glance: bool = Fa
     return Scores(mixed.cpu().numpy(), confidence.cpu().numpy(), own.cpu().numpy())
 
 
+@torch.no_grad()
+def glance_at_confidence(network: Network, inputs: Inputs, device: Device) -> np.ndarray:
+    """A glance's confidence logits, without the cost of the other opinions."""
+    with device.autocast():
+        return (
+            _of_view(network.eval(), inputs.batches(inputs.middle_view, device), 1)[1].cpu().numpy()
+        )
+
+
 def ensemble_scores(members: Sequence[Scores]) -> Scores:
     """The members' mean probabilities, as logits."""
     if len(members) == 1:

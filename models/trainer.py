@@ -28,7 +28,9 @@ from models.metamemory import HintPrice, hinted_log_probability, rehearsal_weigh
 from models.monitor import Monitor
 from models.networks import Network, Tensors, copied_to_cpu, named_under
 from models.schedules import has_stalled, plan_epoch, steps_an_epoch
-from models.scoring import Scores, score
+from models.scoring import Scores, glance_at_confidence, score
+
+MIN_RANKED_CASES = 10
 
 OnEpoch = Callable[[EpochReport, np.ndarray | None, Callable[[], Tensors]], None]
 """Takes the report, the training cases' sampling weights, and a maker of the checkpoint."""
@@ -226,9 +228,19 @@ class Trainer:
         return torch.as_tensor(drawn, device=self.device.kind).view(steps, -1)
 
     def _weigh_cases(self) -> None:
-        if self.recipe.rehearsal and self.has_learned_confidence:
-            scores = score(self.network, self.inputs, self.device, glance=True)
-            self.weights = rehearsal_weights(scores.confidence_logits)
+        """After the first time, one part of the cases in turn is ranked, among itself."""
+        if not (self.recipe.rehearsal and self.has_learned_confidence):
+            return
+        count, parts = len(self.labels), self.recipe.ranking_epochs
+        if self.weights is None or count < parts * MIN_RANKED_CASES:
+            weights, parts = np.empty(count), 1
+        else:
+            weights = self.weights.copy()  # The caller may still hold the last epoch's.
+        due = self.inputs.every(parts, first := self.epochs_done % parts)
+        weights[first::parts] = rehearsal_weights(
+            glance_at_confidence(self.network, due, self.device)
+        )
+        self.weights = weights
 
     def report(self, training_loss: Tensor, started: float) -> EpochReport:
         learned = self.has_learned_confidence
@@ -247,6 +259,8 @@ class Trainer:
         state |= {f"monitor/{name}": value for name, value in self.monitor.state().items()}
         if not self.is_finished:
             state |= {f"optimiser/{name}": value for name, value in self.optimiser.state().items()}
+        if self.weights is not None:
+            state["sampling_weights"] = torch.from_numpy(self.weights)
         progress = {"hint_price": self.hint_price.value, "epochs": torch.tensor(self.epochs_done)}
         return copied_to_cpu(
             state | progress | {"batch_size": torch.tensor(self._in_use.batch_size)}
@@ -259,7 +273,9 @@ class Trainer:
         self.hint_price.value.copy_(checkpoint["hint_price"])
         self.epochs_done = int(checkpoint["epochs"])
         self._set_batch_size(int(checkpoint.get("batch_size", self.recipe.batch_size)))
-        if not self.is_finished:
+        if "sampling_weights" in checkpoint:
+            self.weights = checkpoint["sampling_weights"].numpy()
+        elif not self.is_finished:
             self._weigh_cases()
 
     def _seed(self) -> np.random.Generator:

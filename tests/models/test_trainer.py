@@ -74,9 +74,23 @@ def test_rehearsal_draws_cases_in_proportion_to_their_weights():
     assert (drawn < 120).float().mean() == pytest.approx(1 / 1.1, abs=0.01)
 
 
-@pytest.mark.parametrize("stop_after", [1, 4, 6])
-def test_a_resumed_fold_ends_where_an_unbroken_one_does(device, stop_after):
-    fold, recipe, saved = toy_fold(), recipe_for("metamemory", epochs=6), {}
+@pytest.mark.parametrize("parts", [1, 2])
+def test_the_cases_that_are_due_are_weighed_by_their_present_confidence(parts):
+    recipe = recipe_for("metamemory", cooldown_epochs=0, ranking_epochs=parts)
+    (trainer := Trainer(toy_fold(), recipe, replace(cpu(), bf16=False))).train_epoch()
+    for epoch in (2, 3):
+        expected = trainer.weights.copy()
+        trainer.train_epoch()
+        now = score(trainer.network, trainer.inputs, trainer.device, glance=True).confidence_logits
+        due = np.flatnonzero(np.arange(240) % parts == epoch % parts)
+        expected[due[now[due].argsort()]] = np.geomspace(1, 0.1, len(due))
+        np.testing.assert_allclose(trainer.weights, expected, rtol=0.03)
+
+
+@pytest.mark.parametrize(("stop_after", "ranking_epochs"), [(1, 1), (4, 1), (4, 2), (6, 1)])
+def test_a_resumed_fold_ends_where_an_unbroken_one_does(device, stop_after, ranking_epochs):
+    recipe = recipe_for("metamemory", epochs=6, ranking_epochs=ranking_epochs)
+    fold, saved = toy_fold(), {}
     whole = train_fold(
         fold, recipe, device, lambda report, _, make: saved.update({report.epoch: save(make())})
     )
