@@ -66,7 +66,8 @@ def measure(
     as_json: Json = False,
 ) -> None:
     """Measure every lesion in a mask."""
-    from workflows.scan_files import load_lesions, load_scan
+    from workflows.mask_files import load_lesions
+    from workflows.scan_files import load_scan
 
     volume = load_scan(scan, series).volume
     _show_measurements(volume, load_lesions(mask, volume), as_json)
@@ -81,7 +82,7 @@ def outline(
     as_json: Json = False,
 ) -> None:
     """Outline the lesion along a line, write its mask and measure it."""
-    from workflows.scan_files import outline_to_file
+    from workflows.mask_files import outline_to_file
 
     volume, lesions = outline_to_file(scan, series, line_ends_mm(line or ""), out)
     _show_measurements(volume, lesions, as_json)

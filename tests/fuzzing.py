@@ -28,7 +28,7 @@ from core.imaging.mask_writing import write_masks
 from core.imaging.measuring import measure
 from core.imaging.picture_files import read_picture
 from tests import phantom
-from workflows import scan_files
+from workflows import mask_files, scan_files
 from workflows.cohort_import import draft_from_path
 from workflows.evaluations import evaluate_table
 from workflows.model_exchange import import_model
@@ -145,7 +145,7 @@ def masks(folder):
     for path in (files := [folder / name for name in ("a.dcm", "b.nii", "c.nrrd")]):
         write_masks(lesions, volume, series.dicom_origin(), path)
     return files, lambda path: [
-        measure(volume, mask) for _, mask in scan_files.load_lesions(path, volume)
+        measure(volume, mask) for _, mask in mask_files.load_lesions(path, volume)
     ]
 
 

@@ -19,7 +19,8 @@ from core.workspace.home import open_workspace
 from core.workspace.lesions import lesion_with_mask
 from core.workspace.scans import store_scan
 from workflows.drafts import CohortSource
-from workflows.incoming import Incoming, stage_series
+from workflows.incoming import Incoming
+from workflows.staging import stage_series
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,8 +24,9 @@ from core.reporting.forecasts import Forecast, forecast
 from core.workspace.home import open_workspace
 from core.workspace.tracks import mask_of
 from workflows.growth_import import GrowthDraft, key_of
+from workflows.mask_files import load_lesions
 from workflows.predictions import predict_cases, refuse_other_task
-from workflows.scan_files import load_lesions, load_scan
+from workflows.scan_files import load_scan
 from workflows.scans import scan_volume
 
 MATCH_SLACK_MM = 10.0

@@ -42,8 +42,9 @@ from core.workspace.schema import Patient, Scan
 from core.workspace.tracks import mask_of, revision_of, store_tracks
 from workflows.drafts import CohortSource, Draft
 from workflows.follow_up import scan_tracks
-from workflows.incoming import Incoming, stage_series
+from workflows.incoming import Incoming
 from workflows.scans import scan_volume
+from workflows.staging import stage_series
 
 _Key = tuple[str, str, str, float]
 """A patient, a reader, a lesion and a day."""

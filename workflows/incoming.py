@@ -6,16 +6,13 @@ import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from core.errors import InputError
-from core.imaging.contents import Series
-from core.imaging.discovery import discover
 from core.imaging.sources import is_zip, unzip
-from core.imaging.volume import Volume
-from core.imaging.volume_files import is_volume_file, read_scan_file, stem
-from core.workspace.home import Staging, open_workspace
-from core.workspace.scans import StagedScan, stage_scan
+
+if TYPE_CHECKING:
+    from core.workspace.home import Staging
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,14 +33,14 @@ class Incoming:
             raise InputError(f"{path} does not exist. Check the path.")
         if not is_zip(path):
             return cls(path.absolute())
-        staging = open_workspace().stage()
+        staging = _new_staging()
         unzip(path, staging.folder / path.name)
         return cls(staging.folder / path.name, staging)
 
     @classmethod
     def from_uploads(cls, files: Iterable[tuple[str, BinaryIO]]) -> Incoming:
         """A name may hold folders. Zips are unpacked in place, so a table can sit beside one."""
-        staging = open_workspace().stage()
+        staging = _new_staging()
         root = staging.folder / "upload"
         root.mkdir()
         for number, (name, content) in enumerate(files):
@@ -71,16 +68,7 @@ def _unzip_in_place(path: Path) -> None:
             item.rename(path.parent / item.name)
 
 
-def stage_series(
-    staging: Staging, scan: Path | Series, series_id: str | None = None
-) -> tuple[Volume, StagedScan]:
-    if isinstance(scan, Path) and is_volume_file(scan):
-        volume = read_scan_file(scan)
-        return volume, stage_scan(staging, volume, stem(scan), notes=volume.source.notes())
-    if isinstance(scan, Path):
-        incoming = Incoming.from_path(scan)
-        return stage_series(staging, discover(incoming.root).choose(series_id))
-    volume = scan.load()
-    return volume, stage_scan(
-        staging, volume, scan.description, scan.date, scan.notes, scan.dicom_origin()
-    )
+def _new_staging() -> Staging:
+    from core.workspace.home import open_workspace  # A plain path should not wait for SQLAlchemy.
+
+    return open_workspace().stage()

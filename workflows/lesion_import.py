@@ -33,7 +33,8 @@ from core.workspace.names import by_id
 from core.workspace.scans import StagedScan, load_volume, store_scan
 from core.workspace.schema import Lesion, MaskRevision, Scan
 from workflows.drafts import CohortSource, Draft
-from workflows.incoming import Incoming, stage_series
+from workflows.incoming import Incoming
+from workflows.staging import stage_series
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,7 +22,7 @@ from workflows.cohort_import import save_cohort
 from workflows.cohorts import cohort_names
 from workflows.follow_up import scan_tracks
 from workflows.growth_import import GrowthDraft, key_of
-from workflows.incoming import stage_series
+from workflows.staging import stage_series
 
 PATIENTS, WHOLE_PATIENTS = 75, 3
 

@@ -21,8 +21,9 @@ from core.imaging.volume import Volume
 from core.reporting.answers import Answer, answers
 from workflows.cohorts import CohortInfo, case_arrays, get_cohort
 from workflows.incoming import Incoming
+from workflows.mask_files import load_lesions
 from workflows.outlining import outline_by_line
-from workflows.scan_files import load_lesions, load_scan
+from workflows.scan_files import load_scan
 from workflows.worklist import AnsweredCase, long_axes_mm
 
 ONLY_SYNTHETIC = "The model has seen only synthetic cases, so it cannot judge a real one."

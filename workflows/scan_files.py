@@ -5,20 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from core.errors import InputError
 from core.imaging.contents import Contents, Skipped
 from core.imaging.dicom_series import DicomOrigin
 from core.imaging.discovery import discover
-from core.imaging.mask import Mask
-from core.imaging.mask_reading import read_lesions
-from core.imaging.mask_writing import write_masks
-from core.imaging.measuring import measure
 from core.imaging.volume import Volume
 from core.imaging.volume_files import is_volume_file, read_scan_file, write_volume_file
 from workflows.incoming import Incoming
-from workflows.outlining import outline_by_line
 
 
 @dataclass(frozen=True)
@@ -80,30 +73,14 @@ def load_scan(path: Path, series_id: str | None = None) -> LoadedScan:
     return LoadedScan(series.load(), series.notes, series.dicom_origin())
 
 
-def load_lesions(path: Path, volume: Volume) -> list[tuple[str, Mask]]:
-    incoming = Incoming.from_path(path)
-    return read_lesions(incoming.root, volume)
-
-
 def convert_scan(path: Path, series_id: str | None, out: Path) -> list[str]:
-    _refuse_to_overwrite(path, out)
+    refuse_to_overwrite(path, out)
     scan = load_scan(path, series_id)
     write_volume_file(scan.volume.hu, scan.volume.grid, out)
     return scan.notes
 
 
-def outline_to_file(
-    path: Path, series_id: str | None, ends_mm: list[list[float]], out: Path
-) -> tuple[Volume, list[tuple[str, Mask]]]:
-    _refuse_to_overwrite(path, out)
-    scan = load_scan(path, series_id)
-    mask = outline_by_line(scan.volume, np.array(ends_mm))
-    measure(scan.volume, mask)  # Refuses a lesion across a gap, before anything is written.
-    write_masks([("Lesion", mask)], scan.volume, scan.origin, out)
-    return scan.volume, [("Lesion", mask)]
-
-
-def _refuse_to_overwrite(scan: Path, out: Path) -> None:
+def refuse_to_overwrite(scan: Path, out: Path) -> None:
     if (
         out.exists()
         and out.resolve().is_relative_to(scan.resolve())

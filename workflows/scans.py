@@ -23,7 +23,7 @@ from core.workspace.lesions import current_revision, lesion_with_mask
 from core.workspace.names import by_id
 from core.workspace.scans import load_volume, stage_scan, store_scan
 from core.workspace.schema import Lesion, Patient, Scan
-from workflows.incoming import stage_series
+from workflows.staging import stage_series
 
 SAMPLE_PATIENT = "SYNTHETIC-SAMPLE"
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import ndimage
+from numpy.lib.stride_tricks import sliding_window_view
 
 from core.errors import InputError
 from core.imaging.grid import Grid, refuse_unless_plausible
@@ -77,7 +77,8 @@ class Stack:
         # A run of three or more long steps is a change of spacing; a shorter one is a loss.
         padded_mm = np.pad(steps_mm, 2, constant_values=0)
         floor_mm = np.quantile(steps_mm, 0.25, method="lower")
-        usual_mm = np.maximum(ndimage.grey_opening(padded_mm, size=3)[2:-2], floor_mm)
+        least_of_three_mm = sliding_window_view(padded_mm, 3).min(axis=1)
+        usual_mm = np.maximum(sliding_window_view(least_of_three_mm, 3).max(axis=1), floor_mm)
         # However long the run, it is a loss too if the fine spacing returns after it.
         before_mm, after_mm = (np.minimum.accumulate(s) for s in (steps_mm, steps_mm[::-1]))
         usual_mm = np.minimum(usual_mm, np.maximum(np.maximum(before_mm, after_mm[::-1]), floor_mm))
@@ -135,6 +136,8 @@ class Stack:
             yield np.rint((1 - share) * below + share * above)
 
     def _unshear(self, slices: Iterable[np.ndarray], fill: int) -> Iterator[np.ndarray]:
+        from scipy import ndimage  # Slow to import, and few scans are tilted.
+
         shifts, shape = (
             self._drift_pixels - np.floor(self._drift_pixels.min(axis=0)),
             self.grid.shape,
