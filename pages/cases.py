@@ -24,7 +24,7 @@ from pages.components.text import (
     say,
 )
 from pages.navigation import go_to
-from workflows.cohort_versions import apply_corrections, corrections
+from workflows.cohort_versions import apply_corrections, corrections, count_unapplied
 from workflows.reviews import DEFERRED
 from workflows.stored_models import NamedModel
 from workflows.worklist import AnsweredCase, cases_as_csv, held_out_cases, pictures_of, scan_lesions
@@ -126,18 +126,21 @@ def _filtered(cases: list[AnsweredCase]) -> list[AnsweredCase]:
 
 
 def _correct(named: NamedModel, cases: list[AnsweredCase]) -> None:
-    if named.model.card.task != "growth" and (labels := corrections(cases)):
-        with st.popover(f"Corrections: {len(labels)}"), errors_shown():
-            quiet(
-                "These reviews differ from their case's label. Earlier runs keep the labels they "
-                "saw. Labels that were corrected towards a model flatter the next one."
-            )
-            if st.button("Make a new version of the cohort", type="primary"):
-                say(
-                    "{} has a new version, with {} labels corrected.".format(
-                        *apply_corrections(labels)
-                    )
-                )
+    if named.model.card.task == "growth" or not (labels := corrections(cases)):
+        return
+    with st.popover(f"Corrections: {len(labels)}"), errors_shown():
+        if not count_unapplied(labels):
+            say("The cohort's newest version has these corrections. Train again to use them.")
+            return
+        quiet(
+            "These reviews differ from their case's label. Earlier runs keep the labels they "
+            "saw. Labels that were corrected towards a model flatter the next one."
+        )
+        if (place := st.empty()).button("Make a new version of the cohort", type="primary"):
+            name, count = apply_corrections(labels)
+            labels_corrected = f"{count} label{'s' * (count > 1)} corrected"
+            with place:
+                say(f"{name} has a new version, with {labels_corrected}.")
 
 
 def _detail(named: NamedModel, cases: list[AnsweredCase], place: int, listing: str) -> None:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 from typing import Any
 
 import streamlit as st
 
+from core.bundle import Model
 from core.calibration.checked import Checked
 from core.calibration.risk_groups import risk_groups
 from core.reporting import charts, reliability_figures, sentences
@@ -17,12 +19,14 @@ from pages.components.controls import chart, choose_model, heading, manage
 from pages.components.file_input import file_input
 from pages.components.limits_panel import flags_summary, limits_panel
 from pages.components.model_actions import recalibrate_control, share_menu
-from pages.components.text import lead, mark_synthetic, plain, quiet, say
+from pages.components.text import errors_shown, lead, mark_synthetic, plain, quiet, say
 from workflows.cohorts import cohort_names
 from workflows.evaluations import Assessment, evaluate_model, evaluate_table
 from workflows.stored_models import NamedModel
 
 _HELD_OUT, _TABLE = "On its held-out cases", "Another system's predictions"
+Parts = dict[str, Callable[[], object]]
+"""What draws each tab, by its title."""
 
 
 def show() -> None:
@@ -51,7 +55,7 @@ def show() -> None:
         with _overview(assessment.checked):
             say(*assessment.summary[named.model.card.meaning.synthetic :][2:])
             recalibrate_control(named, cohorts[basis])
-        _details(assessment)
+        _in_tabs(_details(assessment.checked, lambda: assessment))
 
 
 def _own(named: NamedModel) -> None:
@@ -66,16 +70,11 @@ def _own(named: NamedModel) -> None:
     with _overview(model.checked):
         say(sentences.size_sentence(evaluation))
         flags_summary(named)
-    if not model.card.bar:
-        st.header("Your limits", anchor=False)
-        st.fragment(limits_panel)(named)
-    st.header("Temperature", anchor=False)
-    say(
-        sentences.temperature_sentence(model.card.judge.calibration),
-        "Dragging only explores; the model keeps the fitted value.",
+    own = {"Your limits": partial(limits_panel, named)} if not model.card.bar else {}
+    own["Temperature"] = partial(_temperature_explorer, model)
+    _in_tabs(
+        own | _details(model.checked, partial(evaluate_model, named), confidence_sentence(model))
     )
-    chart(_temperature(model, _chosen_class(model.checked)), "temperature")
-    _details(evaluate_model(named), confidence_sentence(model))
     quiet(method_sentence(model))
     about(model)
 
@@ -96,7 +95,7 @@ def _table() -> None:
         lead(*state["audited"].summary)
         with _overview(state["audited"].checked):
             quiet("The probabilities are checked as they stand, without any calibration.")
-        _details(state["audited"])
+        _in_tabs(_details(state["audited"].checked, lambda: state["audited"]))
 
 
 def _overview(checked: Checked) -> Any:
@@ -132,35 +131,63 @@ def _overview(checked: Checked) -> Any:
     return beside
 
 
-def _details(assessment: Assessment, about_confidence: str = "") -> None:
+@st.fragment
+def _in_tabs(parts: Parts) -> None:
+    """Only the open one is computed and drawn: all the charts at once would stall the page."""
+    tabs = st.tabs(list(parts), key=f"detail_{len(parts)}", on_change="rerun")
+    for tab, draw in zip(tabs, parts.values(), strict=True):
+        if tab.open:
+            with tab, errors_shown(), st.container(key="reliability_detail"):
+                draw()
+
+
+def _details(
+    checked: Checked, assess: Callable[[], Assessment], about_confidence: str = ""
+) -> Parts:
+    return {
+        "Curves": partial(_curves, checked, about_confidence),
+        "Subgroups": lambda: _subgroups(assess()),
+        "All figures": lambda: st.dataframe(
+            sentences.metric_rows(checked.evaluation), hide_index=True, height="content"
+        ),
+    }
+
+
+def _temperature_explorer(model: Model) -> None:
+    say(
+        sentences.temperature_sentence(model.card.judge.calibration),
+        "Dragging only explores; the model keeps the fitted value.",
+    )
+    chart(_temperature(model, _chosen_class(model.checked)), "temperature")
+
+
+def _curves(checked: Checked, about_confidence: str) -> None:
     notes = {
         "Risk and coverage": about_confidence,
         "Decision curve": (
             "The model is worth using at the risks where it lies above every other line."
         ),
     }
-    for place, (title, figure) in enumerate(_figures(assessment.checked).items()):
+    for place, (title, figure) in enumerate(_figures(checked).items()):
         if place % 2 == 0:
             columns = st.columns(2, gap="large")
         with columns[place % 2]:
-            st.header(title, anchor=False)
+            st.subheader(title, anchor=False)
             chart(figure, title)
             quiet(notes.get(title, ""))
-    if assessment.columns:
-        st.header("Subgroups", anchor=False)
-        st.fragment(_subgroups)(assessment)
-    st.header("All figures", anchor=False)
-    st.dataframe(
-        sentences.metric_rows(assessment.checked.evaluation), hide_index=True, height="content"
-    )
 
 
 def _subgroups(assessment: Assessment) -> None:
-    if column := st.selectbox("Group by", assessment.columns, None, width=320):
-        st.dataframe(
-            sentences.subgroup_rows(assessment.subgroups(column)), hide_index=True, height="content"
+    if not assessment.columns:
+        quiet(
+            "These cases have nothing to be grouped by. Any further column of their table serves."
         )
-        quiet("The limits were set on all cases together, and need not hold in each subgroup.")
+        return
+    column = st.selectbox("Group by", assessment.columns, width=320)
+    st.dataframe(
+        sentences.subgroup_rows(assessment.subgroups(column)), hide_index=True, height="content"
+    )
+    quiet("The limits were set on all cases together, and need not hold in each subgroup.")
 
 
 def _chosen_class(checked: Checked) -> int | None:

@@ -126,6 +126,10 @@ def _curves(status: RunStatus) -> None:
     for number, column in enumerate(st.columns(len(figures))):
         with column:
             chart(figures[number], f"curve_{number}")
+    quiet(
+        "Lower loss is better. MCC is 1 for perfect answers and 0 for guessing."
+        + " Lambda is what the network pays for calling itself unsure." * recipe.confidence_head
+    )
     if not recipe.rehearsal:
         quiet("This method sees every case equally often, so there is no rehearsal to show.")
         return

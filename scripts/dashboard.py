@@ -151,6 +151,11 @@ def press(page: Page, name: str) -> None:
     click(page.get_by_role("button", name=name).locator("visible=true").first)
 
 
+def open_tab(page: Page, name: str) -> None:
+    click(page.get_by_role("tab", name=name))
+    settle(page)
+
+
 def enter(page: Page, label: str, text: object) -> None:
     box = page.get_by_label(label).and_(page.locator("input")).locator("visible=true").first
     click(box)

@@ -44,24 +44,19 @@ def corrections(cases: Sequence[AnsweredCase]) -> dict[int, str]:
     return {case_id: now for case_id, was, now in reviewed if case_id and now not in ("", was)}
 
 
+def count_unapplied(labels: Mapping[int, str]) -> int:
+    """How many of these corrections the cohort's newest version lacks."""
+    with open_workspace().reading() as session:
+        return len(_changes(session, labels)[1]) if labels else 0
+
+
 def apply_corrections(labels: Mapping[int, str]) -> tuple[str, int]:
     """Returns the cohort's name, and how many labels its new version changes."""
     if not labels:
         raise InputError("No review differs from its case's label.")
     with open_workspace().writing() as session:
-        reviewed = [by_id(session, Case, case_id) for case_id in labels]
-        old = _changeable(session, name := reviewed[0].version.cohort.name)
-        was, changes = meaning_of(old), {}
-        # Versions hold the same cases in the same order, under other ids.
-        place_of = {own: place for place, own in enumerate(_ids(session, reviewed[0].version_id))}
-        current = session.scalars(
-            select(Case.label).filter_by(version_id=old.id).order_by(Case.id)
-        ).all()
-        for case_id, title in labels.items():
-            if (label := was.classes.index(class_named(title, was.classes))) != current[
-                place_of[case_id]
-            ]:
-                changes[place_of[case_id]] = label
+        old, changes = _changes(session, labels)
+        name, was = old.cohort.name, meaning_of(old)
         if not changes:
             raise InputError(f"The newest version of {name} already has these corrections.")
         meaning = replace(
@@ -72,6 +67,20 @@ def apply_corrections(labels: Mapping[int, str]) -> tuple[str, int]:
             update(Case), [{"id": new_ids[p], "label": own} for p, own in changes.items()]
         )
     return name, len(changes)
+
+
+def _changes(session: Session, labels: Mapping[int, str]) -> tuple[CohortVersion, dict[int, int]]:
+    """The cohort's newest version, and the new label at each place in it that differs."""
+    reviewed = [by_id(session, Case, case_id) for case_id in labels]
+    newest = _changeable(session, reviewed[0].version.cohort.name)
+    classes = meaning_of(newest).classes
+    # Versions hold the same cases in the same order, under other ids.
+    place_of = {own: place for place, own in enumerate(_ids(session, reviewed[0].version_id))}
+    current = session.scalars(
+        select(Case.label).filter_by(version_id=newest.id).order_by(Case.id)
+    ).all()
+    wanted = {place_of[own]: classes.index(class_named(to, classes)) for own, to in labels.items()}
+    return newest, {place: label for place, label in wanted.items() if label != current[place]}
 
 
 def _changeable(session: Session, name: str) -> CohortVersion:

@@ -69,7 +69,7 @@ def doubling_sentence(track: Track) -> str:
 
 
 def lesion_curves(track: Track) -> list[Figure]:
-    """Its diameter and, if it was outlined, its volume."""
+    """Its diameter and, if it was outlined, its volume. One date makes no curve."""
     start = track.readings[0].day
     series = {
         "Short axis, mm" if track.is_node else "Diameter, mm": [
@@ -94,7 +94,7 @@ def lesion_curves(track: Track) -> list[Figure]:
             margin={"l": 5, "r": 10, "t": 8, "b": 5},
         )
         for title, points in series.items()
-        if points
+        if len(points) > 1
     ]
 
 

@@ -10,6 +10,7 @@ from scripts.dashboard import (
     main_text,
     on_screen,
     open_screen,
+    open_tab,
     press,
     settle,
     upload,
@@ -65,10 +66,10 @@ def test_a_shared_server_lets_in_its_users_alone_and_guards_their_edits(
     first.on("request", lambda request: sent.append(request))
     open_screen(first, "Scans")
     scan = phantom.write(phantom.image(phantom.lung_hu), tmp_path / "ct.nii.gz")
-    click(first.get_by_role("tab", name="A path on the server"))
+    open_tab(first, "A path on the server")
     enter(first, "Path of a file", scan)
     expect(main_text(first)).to_contain_text("This server reads only under")
-    click(first.get_by_role("tab", name="Files or a zip"))
+    open_tab(first, "Files or a zip")
     upload(first, scan)
     expect(first.locator(".viewer")).to_have_attribute("data-loaded", "17")
     paint(first, 10)
@@ -111,7 +112,7 @@ def test_from_the_pacs_to_a_prediction_and_back(page, address, orthanc, home):
         orthanc, phantom.slices(phantom.lung_hu, PatientID="<b>7</b>", SeriesDescription="**thin**")
     )
     page.goto(f"{address}/predict")
-    click(page.get_by_role("tab", name="PACS"))
+    open_tab(page, "PACS")
     for label, value in (
         ("DICOMweb address", orthanc.url),
         ("User", "reader"),

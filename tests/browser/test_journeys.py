@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from scripts import dashboard
-from scripts.dashboard import click, enter, main_text, open_screen, press, upload
+from scripts.dashboard import click, enter, main_text, open_screen, open_tab, press, upload
 from tests.phantom import image, lung_hu, write, write_cohort
 from workflows.predictions import predict_files
 from workflows.stored_models import get_model
@@ -74,6 +74,11 @@ def test_the_first_visit_and_a_run_that_outlives_its_server(page, home):
 
         open_screen(page, "Reliability")
         expect(main_text(page)).to_contain_text("On 720 held-out cases")
+        open_tab(page, "Curves")
+        expect(page.get_by_role("heading", name="Decision curve")).to_be_visible()
+        open_tab(page, "All figures")
+        expect(page.get_by_test_id("stDataFrame")).to_contain_text("AUC")
+        open_tab(page, "Temperature")
         grip = page.locator(".slider-grip-rect")
         grip.scroll_into_view_if_needed()
         curve = page.locator(".js-plotly-plot", has=grip).locator(".xy .js-line").first

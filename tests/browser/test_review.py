@@ -6,7 +6,17 @@ from playwright.sync_api import expect
 
 from core.calibration.flags import Limits
 from core.methods import recipe_for
-from scripts.dashboard import click, enter, main_text, open_screen, pick, press, settle, upload
+from scripts.dashboard import (
+    click,
+    enter,
+    main_text,
+    open_screen,
+    open_tab,
+    pick,
+    press,
+    settle,
+    upload,
+)
 from tests.phantom import write_cohort
 from workflows import runs
 from workflows.cohort_import import draft_from_path, save_cohort
@@ -56,6 +66,9 @@ def test_a_worklist_is_reviewed_by_keyboard_and_corrects_the_cohort(page, addres
     press(page, "Make a new version")
     expect(page.get_by_test_id("stPopoverBody")).to_contain_text("c has a new version")
     assert get_cohort("c").version_id != version
+    page.reload()
+    press(page, "Corrections")
+    expect(page.get_by_test_id("stPopoverBody")).to_contain_text("newest version has these")
 
 
 def test_limits_reports_a_guest_model_a_vendor_s_table_and_a_batch(page, address, tmp_path):
@@ -69,6 +82,7 @@ def test_limits_reports_a_guest_model_a_vendor_s_table_and_a_batch(page, address
         page.get_by_test_id("stSlider").nth(place).get_by_role("slider").press("End")
         settle(page)
     expect(eyes).not_to_have_text(before)
+    open_tab(page, "Subgroups")
     pick(page, "Group by", "Lesion size")
     expect(main_text(page)).to_contain_text("need not hold in each subgroup")
 
