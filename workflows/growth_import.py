@@ -26,6 +26,7 @@ from core.cohorts.lesion_case import lesion_case
 from core.cohorts.meaning import Meaning
 from core.cohorts.rows import Row, lesions_of_row
 from core.errors import InputError
+from core.follow_up.cells import overall_state
 from core.follow_up.lines import Line, Measurements, gather
 from core.follow_up.measured import measured
 from core.follow_up.measurement_tables import find_measurement_tables, read_lines
@@ -212,7 +213,12 @@ def _measure_outlines(
                     0, line.patient, "", {}, line.lesion, masks=[finder.find(line.files[1], "mask")]
                 )
                 ((_, mask),) = lesions_of_row(row, volume, share_outcomes=False)
-                line.reading = measured(line.reading, volume, mask)
+                sizes = measured(line.reading, volume, mask)
+                counted_mm = sizes.short_mm if line.is_node else sizes.long_mm
+                state = overall_state(
+                    (sizes.state, counted_mm), line.reading.state, is_node=line.is_node
+                )
+                line.reading = replace(sizes, state=state)
                 dated = replace(
                     staged, date=staged.date or line.reading.date * (len(line.reading.date) == 10)
                 )

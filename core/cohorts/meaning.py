@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from core.cohorts.tables import header_key
 from core.errors import InputError
 from core.limits import MAX_CLASSES
 
-_DISEASE_WORD = "malig|suspic|cancer|carcinoma|metast|progress|disease"
+_DISEASE_WORD = "malig|suspic|cancer|carcinoma|tumou?r|neoplas|metast|progress|disease"
 _DISEASED = re.compile(rf"^(1|y|t|yes|true|pos|positive|\+)$|{_DISEASE_WORD}")
 _HEALTHY = re.compile(
     r"^(0|b|n|no|f|false|neg|negative|-|low|low.risk|stable|control)$|\b(benign|normal|healthy)\b"
-    rf"|^(not?|non|un)\W*({_DISEASE_WORD}|tumou?r|lesion|finding|covid)|^not? "
+    rf"|^(not?|non|un)\W*({_DISEASE_WORD}|lesion|finding|covid)|^not? "
 )
 
 
@@ -39,12 +39,11 @@ class Meaning:
         return " or ".join(self.classes[index] for index in self.disease)
 
 
-def one_spelling(values: Sequence[str]) -> list[str]:
-    """Values that differ only in letter case, each spelt the commonest way."""
-    spelling: dict[str, str] = {}
-    for value, _ in Counter(values).most_common():
-        spelling.setdefault(value.casefold(), value)
-    return [spelling[value.casefold()] for value in values]
+def one_spelling(values: Sequence[str], key: Callable[[str], str] = str.casefold) -> list[str]:
+    """Values with one `key`, by default the same in any letter case, spelt the commonest way."""
+    by_key: dict[str, str] = {}
+    spelling = {own: by_key.setdefault(key(own), own) for own, _ in Counter(values).most_common()}
+    return [spelling[value] for value in values]
 
 
 def guess_disease(counts: Mapping[str, int], may_be_none: bool = False) -> list[str]:

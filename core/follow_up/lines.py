@@ -12,6 +12,7 @@ from core.follow_up.tracks import (
     FIRST_DOSE_DAY,
     NEW,
     TARGET,
+    VISIT_SPAN_DAYS,
     Reading,
     Track,
     by_patient_and_reader,
@@ -20,6 +21,8 @@ from core.follow_up.tracks import (
 
 MAX_CONFLICT_SHARE = 0.1
 """Past this, the lines are surely of several lesions or readers that no column tells apart."""
+NOT_TARGET = "no target"
+"""A stated role that leaves open whether it is a non-target or new."""
 
 
 @dataclass
@@ -28,6 +31,8 @@ class Line:
 
     `rows` counts the table's rows that it stands for, and `role` is empty if none is stated.
     `only_axis` is the title of the diameter's column, in a table without a short axis.
+    A row `is_blank` if it has no size, status or outline, not even N/A. A lesion
+    `is_identified` if SDTM's TU gives its role.
     """
 
     where: str
@@ -40,11 +45,21 @@ class Line:
     study: str = ""
     only_axis: str = ""
     has_visit_number: bool = False
+    is_identified: bool = False
+    is_blank: bool = False
     reading: Reading | None = None
     files: tuple[str, str] | None = None
     rows: int = 1
     problem: str = ""
     left_out: str = ""
+
+    @property
+    def is_named_new(self) -> bool:
+        return self.role == NEW and self.is_blank
+
+    @property
+    def whose(self) -> tuple[str, str, str]:
+        return self.patient, self.reader, self.lesion
 
 
 @dataclass
@@ -66,16 +81,31 @@ class Measurements:
 
 def gather(lines: list[Line]) -> Measurements:
     made, by_lesion = Measurements(), defaultdict(list)
-    _settle([line for line in lines if line.reading and not (line.problem or line.left_out)])
+    usable = [line for line in lines if line.reading and not (line.problem or line.left_out)]
+    _settle(usable)
+    by_reader = defaultdict(list)
+    for line in usable:
+        by_reader[line.patient, line.reader].append(line)
+    for own in by_reader.values():
+        _settle_against_baseline(own)
+    # Without one of its rows a response can be anything: CR for PD, or a lesion falsely new.
+    spoilt = {line.patient for line in lines if line.problem}
+    made.gaps += [
+        f"{patient}: Their other rows are left out too, since a bad row could change any response."
+        for patient in sorted(spoilt & {line.patient for line in usable if not line.problem})
+    ]
     for line in lines:
         if line.problem or line.left_out:
             (made.problems if line.problem else made.gaps).append(
                 f"{line.where}: {line.problem or line.left_out}"
             )
             made.counts["left out"] += line.rows
+        elif line.patient in spoilt:
+            made.counts["left out"] += line.rows
         else:
-            by_lesion[line.patient, line.reader, line.lesion].append(line)
+            by_lesion[line.whose].append(line)
     for (patient, reader, name), own in by_lesion.items():
+        own.sort(key=_day)
         role, organ = (
             next(filter(None, (getattr(n, f) for n in own)), "") for f in ("role", "organ")
         )
@@ -88,44 +118,94 @@ def gather(lines: list[Line]) -> Measurements:
             "reader column, that tells them apart."
         )
     for own_tracks in by_patient_and_reader(made.tracks).values():
-        _infer_roles(_with_fragments_joined(own_tracks))
+        _infer_roles(_with_fragments_joined(_with_merges_resolved(own_tracks)))
     made.tracks = [track for track in made.tracks if track.readings]
     return made
 
 
 def _settle(lines: list[Line]) -> None:
     """What no line tells alone: its lesion, whether that is a node, and its date's place."""
-    roles: dict[tuple[str, str, str, float], set[str]] = defaultdict(set)
+    roles: dict[tuple[tuple[str, str, str], float], set[str]] = defaultdict(set)
+    first_role: dict[tuple[str, str, str], str] = {}
     dates = defaultdict(set)
-    for line in lines:
+    for line in sorted(lines, key=_day):
         assert line.reading
-        roles[line.patient, line.reader, line.lesion, line.reading.day] |= {line.role} - {""}
-        dates[line.patient, line.reader, line.lesion].add(line.reading.date)
-    shared = {key[:3] for key, own in roles.items() if len(own) > 1}
+        roles[line.whose, line.reading.day] |= {line.role} - {""}
+        dates[line.whose].add(line.reading.date)
+        if line.role:
+            first_role.setdefault(line.whose, line.role)
+    # Each role may be numbered apart. A new lesion may later be called a non-target, though.
+    shared = {
+        key
+        for (key, _), own in roles.items()
+        if len(own) > 1 or (NEW in own and first_role[key] != NEW)
+    }
     for line in lines:
-        own, date = (
-            dates[key := (line.patient, line.reader, line.lesion)],
-            line.reading.date if line.reading else "",
-        )
+        own, date = dates[line.whose], line.reading.date if line.reading else ""
         if not line.has_visit_number and (
             within := [other for other in own if other.startswith(f"{date}-")]
         ):
             line.problem = f"Is {date} before or after {within[0]}? Give the whole date."
-        if key in shared and line.role != TARGET:  # Targets and non-targets are numbered apart.
+        if line.whose in shared and line.role not in (TARGET, ""):
             line.lesion = f"{line.lesion} ({line.role})"
-    nodes = {(line.patient, line.reader, line.lesion) for line in lines if line.is_node}
+    nodes = {line.whose for line in lines if line.is_node}
     for line in lines:
-        if (line.patient, line.reader, line.lesion) in nodes and line.only_axis and line.reading:
+        if line.whose in nodes and line.only_axis and line.reading:
             if line.reading.long_mm and re.search(r"long|^ld", line.only_axis, re.IGNORECASE):
                 line.problem = f"A node counts by its short axis, and {line.only_axis} is not that."
             line.reading = replace(line.reading, short_mm=line.reading.long_mm, long_mm=None)
+
+
+def _settle_against_baseline(lines: list[Line]) -> None:
+    """Of one patient and reader: what a row means depends on whether its lesion was there first."""
+    start = min(map(_day, lines))
+    last_baseline_day = max(FIRST_DOSE_DAY, start + VISIT_SPAN_DAYS)
+    first_lines = {line.lesion: line for line in sorted(lines, key=_day, reverse=True)}
+    for line in lines:
+        assert line.reading
+        first = first_lines[line.lesion]
+        # A form with a row for new lesions at every date, baseline too, is blank while it has none.
+        if line.is_named_new and not (first.is_blank and _day(first) == start):
+            line.reading = replace(line.reading, state=tracks.PRESENT)
+        is_late = _day(line) > last_baseline_day and not line.is_identified
+        if line is first and is_late and line.role == tracks.NON_TARGET:
+            line.problem = (
+                f"The non-target {line.lesion} first appears after baseline. Call it new, or add "
+                "its row at baseline."
+            )
+
+
+def _day(line: Line) -> float:
+    assert line.reading
+    return line.reading.day
+
+
+def _with_merges_resolved(own: list[Track]) -> list[Track]:
+    """When T1 and T2 merge into T1/T2, its diameter counts once for both."""
+    by_name = {track.name: track for track in own}
+    for merged in own:
+        names = re.split(r" ?[/+&] ?", merged.name)
+        if len(names) < 2 or not all(name in by_name for name in names):
+            continue
+        parts, began = [by_name[name] for name in names], merged.readings[0].day
+        if any(reading.day >= began for part in parts for reading, _ in part.sized):
+            continue
+        for part in parts:
+            part.readings = [reading for reading in part.readings if reading.day < began] + [
+                reading if part is parts[0] else Reading(reading.day, reading.date, tracks.GONE)
+                for reading in merged.readings
+            ]
+        merged.readings = []
+    return [track for track in own if track.readings]
 
 
 def _with_fragments_joined(own: list[Track]) -> list[Track]:
     """When a lesion splits into T1.1 and T1.2, their diameters add up to its own."""
     for whole in own:
         parts = [
-            track for track in own if track.name.startswith(f"{whole.name}.") and track.readings
+            track
+            for track in own
+            if track.name.startswith(f"{whole.name}.") and track.readings and track.role != NEW
         ]
         read = {reading.day for reading, _ in whole.sized}
         if not read or not parts or any(part.readings[0].day <= max(read) for part in parts):
@@ -180,4 +260,6 @@ def _infer_roles(own: list[Track]) -> None:
         first = track.readings[0]
         is_later = first.day > baseline_day or (first.state == tracks.GONE and len(own) > 1)
         is_sized = not there or any(reading.state == tracks.MEASURED for reading in there)
-        track.role = track.role or (NEW if is_later else TARGET if is_sized else tracks.NON_TARGET)
+        if track.role in ("", NOT_TARGET):
+            is_target = is_sized and not track.role
+            track.role = NEW if is_later else TARGET if is_target else tracks.NON_TARGET

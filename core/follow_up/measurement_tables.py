@@ -5,33 +5,31 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
 from core.cohorts.meaning import one_spelling
 from core.cohorts.tables import Table, header_key, is_table, read_tables, to_csv
 from core.errors import InputError
-from core.follow_up import plain_tables, sdtm, tracks
+from core.follow_up import dates, plain_tables, sdtm, tracks
 from core.follow_up.lines import Line
 from core.follow_up.tracks import Track
 from core.imaging.sources import list_files
+
+MAX_UNREAD_NAMED = 20
 
 Found = list[tuple[Path, Table]]
 
 
 def find_measurement_tables(root: Path) -> Found:
-    """Every sheet and file of measurements, SDTM's TU and TR included."""
+    """Every sheet and file, if any holds measurements or SDTM's TR. Those come first."""
     found = []
     for path in filter(is_table, list_files(root)):
         if path == root or path.suffix.lower() != ".txt":
             found += [(path, table) for table in read_tables(path, _is_known_column)]
     if root.is_file() and any(sdtm.is_results(table) for _, table in found):
         found += sdtm.identifications_beside(root, _is_known_column)
-    usable = [
-        (path, table)
-        for path, table in found
-        if sdtm.is_results(table) or sdtm.is_identifications(table) or not _lacking(table)
-    ]
-    if not any(not sdtm.is_identifications(table) for _, table in usable):
+    if not any(sdtm.is_results(table) or not _lacking(table) for _, table in found):
         if not found:
             raise InputError(f"No table was found in {root.name}. Give a CSV or Excel file.")
         table = min((table for _, table in found), key=lambda table: len(_lacking(table)))
@@ -40,26 +38,34 @@ def find_measurement_tables(root: Path) -> Found:
             "needs patient, lesion, date (or day) and diameter_mm. It has "
             f"{', '.join(table.header)}."
         )
-    return usable
+    return sorted(found, key=lambda one: not sdtm.is_results(one[1]) and bool(_lacking(one[1])))
 
 
 def read_lines(found: Found, date_order: str | None = None) -> tuple[list[Line], list[str]]:
     """The lines, and notes on how the tables were read."""
-    tables = [table for _, table in found]
-    if any(map(sdtm.is_results, tables)):
-        return sdtm.read_lines(tables, date_order), []
+    given = [table for _, table in found]
+    if any(map(sdtm.is_results, given)):
+        unread = [t.name for t in given if not (sdtm.is_results(t) or sdtm.is_identifications(t))]
+        return sdtm.read_lines(given, date_order), _not_read("Tables", unread)
+    tables = [table for table in given if _is_of_lesions(table)]
     if len({"date" in plain_tables.columns_of(table) for table in tables}) > 1:
         raise InputError("Some tables give dates and others days. Use one of them throughout.")
+    day_first = dates.is_day_first(chain(*map(plain_tables.dates_of, tables)), date_order)
     sheets: dict[str, list[Line]] = defaultdict(list)
     for table in tables:
-        sheets[re.sub(r".*\[(.*)\]$", r"\1", table.name)] += plain_tables.read_lines(
-            table, date_order
-        )
+        sheet = re.sub(r".*\[(.*)\]$", r"\1", table.name)
+        sheets[sheet] += plain_tables.read_lines(table, day_first)
     lines = [line for own in sheets.values() for line in own]
-    for name in ("patient", "lesion", "reader"):
-        for line, spelt in zip(lines, one_spelling([getattr(n, name) for n in lines]), strict=True):
+    for name, key in (("patient", str.casefold), ("lesion", _loosely), ("reader", _loosely)):
+        spellings = one_spelling([getattr(line, name) for line in lines], key)
+        for line, spelt in zip(lines, spellings, strict=True):
             setattr(line, name, spelt)
-    return lines, _part_studies(sheets)
+    _refuse_patients_spelt_twice(lines)
+    return lines, [
+        *_part_studies(sheets),
+        *_not_read("Tables", [table.name for table in given if table not in tables]),
+        *_not_read("Columns", chain(*map(plain_tables.unread_columns, tables))),
+    ]
 
 
 def as_table(followed: Iterable[Track]) -> bytes:
@@ -70,7 +76,8 @@ def as_table(followed: Iterable[Track]) -> bytes:
     rows = (
         [
             *(t.patient, t.reader, t.name, t.role, t.organ, "yes" if t.is_node else "no"),
-            *(int(r.day) if by_day else r.date, r.state, r.long_mm, r.short_mm, r.volume_ml),
+            *(int(r.day) if by_day else r.date, r.state),
+            *((r.long_mm, r.short_mm, r.volume_ml) if r.state != tracks.GONE else [None] * 3),
         ]
         for t, r in pairs
     )
@@ -94,6 +101,39 @@ def _lacking(table: Table) -> list[str]:
     return [name for name, is_met in needs.items() if not is_met]
 
 
+def _is_of_lesions(table: Table) -> bool:
+    """Non-targets and new lesions often have sheets of their own, without diameters."""
+    if (lacking := _lacking(table)) != ["diameter"]:
+        return not lacking
+    roles = plain_tables.columns_of(table).keys()
+    if "lesion" in roles and not ({"state", "role"} & roles or plain_tables.role_of_sheet(table)):
+        raise InputError(
+            f"{table.name} lists lesions by date, with no diameter or status. Add a status "
+            "column, with words such as present, gone or unequivocal progression, or remove it."
+        )
+    return bool("lesion" in roles or plain_tables.role_of_sheet(table))
+
+
+def _not_read(what: str, names: Iterable[str]) -> list[str]:
+    listing = ", ".join(list(dict.fromkeys(names))[:MAX_UNREAD_NAMED])
+    return [f"{what} that were not read: {listing}."] * bool(listing)
+
+
+def _loosely(name: str) -> str:
+    """T1, t 1 and T01 alike."""
+    return re.sub(r"(?<![\d.])0+(?=\d)|(?<=[^\d\s_-])[\s_-]+", "", name.casefold())
+
+
+def _refuse_patients_spelt_twice(lines: list[Line]) -> None:
+    seen: dict[tuple[str, str], str] = {}
+    for study, patient in dict.fromkeys((line.study, line.patient) for line in lines):
+        if (other := seen.setdefault((study, _loosely(patient)), patient)) != patient:
+            raise InputError(
+                f"Are {other} and {patient} one patient? If so, spell them alike. If not, give "
+                "them ids that differ by more than zeros and spaces."
+            )
+
+
 def _part_studies(sheets: dict[str, list[Line]]) -> list[str]:
     """Studies number their patients each on their own, so an id can recur in another person.
 
@@ -111,8 +151,8 @@ def _part_studies(sheets: dict[str, list[Line]]) -> list[str]:
     ids = [{line.patient for line in lines} for lines in studies.values()]
     if not is_stated and any(2 * len(own & recurring) >= len(own) for own in ids):
         return [
-            f"{len(recurring):,} ids occur on several sheets, and were taken for the same people. "
-            "If they are not, add a study column."
+            "An id that occurs on several sheets was taken for one person. If it is not, add a "
+            "study column."
         ]
     for study, lines in studies.items():
         for line in (line for line in lines if line.patient in recurring):

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from core.cohorts.tables import Table, header_key, is_missing
 from core.errors import InputError
-from core.follow_up import cells, tracks
-from core.follow_up.lines import Line
+from core.follow_up import cells, dates, tracks
+from core.follow_up.lines import NOT_TARGET, Line
 from core.follow_up.tracks import Reading
 
 _UNIT = "(in)?(mm|cm)?"
@@ -23,7 +24,9 @@ COLUMNS = {
     rf"((long(est)?)?(axis)?diam(eter)?|longaxis|size|ld){_UNIT}",
     "unit": "units?",
     "state": "(lesion)?(state|status)",
-    "role": "(lesion)?(role|type|category)|(is)?target(lesion)?",
+    "role": "(lesion)?(role|type|category|classification)|(is)?target(lesion)?"
+    "|target(or|vs)?nontarget(or)?(new)?",
+    "new": "(any|is)?new(lesions?)?",
     "organ": "organ|site|location",
     "node": "(is)?(lymph)?(node|nodal)",
     "reader": "(reader|rater|evaluator|assessor|radiologist|observer)(id)?",
@@ -32,7 +35,8 @@ COLUMNS = {
     "mask": "(mask|seg|segmentation)(path|file)?",
 }
 _YES, _NO = ("1", "y", "yes", "true", "x"), ("0", "n", "no", "false")
-_SUM = re.compile(r"(sum|total|sld|sod)(of\w+|targets?)?")
+_MODALITY = re.compile(r"\b(ct|mri?|pet|ultrasound|x-?ray)\b", re.IGNORECASE)
+_SUM = re.compile(r"(?<![a-z])(sum|total|sld|sod)(of|target|ld|(?![a-z]))", re.IGNORECASE)
 
 
 def columns_of(table: Table) -> dict[str, str]:
@@ -53,37 +57,77 @@ def columns_of(table: Table) -> dict[str, str]:
                 f"{table.name} has both {titles[0]} and {titles[1]}. Remove or rename one."
             )
         found |= {role: titles[0]} if titles else {}
+    if {"study", "patient"} <= found.keys():
+        studies, patients = (
+            {r[found[n]] for r in table.rows.values()} for n in ("study", "patient")
+        )
+        if len(studies) > len(patients) or any(map(_MODALITY.search, studies)):
+            del found["study"]  # They are imaging studies, not trials.
     return found
 
 
-def read_lines(table: Table, date_order: str | None) -> Iterator[Line]:
-    columns = columns_of(table)
-    dates = [row[columns["date"]] for row in table.rows.values()] if "date" in columns else []
-    day_first = cells.is_day_first(dates, date_order)
+def role_of_sheet(table: Table) -> str:
+    """A sheet or file named Targets, Non-targets or New lesions gives its rows that role."""
+    return cells.role_named(re.sub(r".*\[(.*)\]$|\.\w+$", r"\1", table.name))
+
+
+def unread_columns(table: Table) -> list[str]:
+    read = [*columns_of(table).values(), *_kind_titles(table)]
+    unread = (title for title in table.header if title not in read)
+    return [title for title in unread if any(row[title] for row in table.rows.values())]
+
+
+def dates_of(table: Table) -> list[str]:
+    title = columns_of(table).get("date")
+    return [row[title] for row in table.rows.values()] if title else []
+
+
+def read_lines(table: Table, day_first: bool) -> Iterator[Line]:
+    columns, kinds, usual_role = columns_of(table), _kind_titles(table), role_of_sheet(table)
     for number, row in table.rows.items():
-        cell = {role: " ".join(row.get(columns.get(role, ""), "").split()) for role in COLUMNS}
-        cell = {role: "" if is_missing(text) else text for role, text in cell.items()}
+        written = {role: " ".join(row.get(columns.get(role, ""), "").split()) for role in COLUMNS}
+        cell = {role: "" if is_missing(text) else text for role, text in written.items()}
         patient, lesion = (
             re.sub(r"^(-?\d+)\.0$", r"\1", cell[role]) for role in ("patient", "lesion")
         )
         line = Line(f"{table.name}, row {number}", patient, lesion or "Lesion", cell["reader"])
-        line.study, line.organ = cell["study"], cell["organ"]
+        line.study, line.organ, line.role = cell["study"], cell["organ"], usual_role
         line.is_node = cell["node"].casefold() in _YES or (
             cell["node"].casefold() not in _NO
-            and cells.names_node(f"{line.organ or lesion} {cell['role']}")
+            and any(map(cells.names_node, (line.organ, lesion, *(row[title] for title in kinds))))
         )
         line.files = (cell["scan"], cell["mask"]) if cell["scan"] and cell["mask"] else None
+        line.is_blank = not (written["long"] or written["short"] or written["state"] or line.files)
         if "short" not in columns and not line.files:
             line.only_axis = columns.get("long", "")
         try:
             _fill(line, cell, columns, day_first)
+            yield from _new_lesion_beside(line, cell["new"])
         except InputError as error:
             line.problem = str(error)
         yield line
 
 
+def _kind_titles(table: Table) -> list[str]:
+    """They may name a node, even where they hold no role."""
+    return [title for title in table.header if re.fullmatch(COLUMNS["role"], header_key(title))]
+
+
+def _new_lesion_beside(line: Line, cell: str) -> Iterator[Line]:
+    """A yes may be of this row's lesion or of its visit. Either way something is new."""
+    if not cell or cell.casefold() in (*_NO, "none", "-") or not line.reading:
+        return
+    if not (state := tracks.PRESENT if cell.casefold() in _YES else cells.state_named(cell)):
+        raise InputError(f"{cell} does not say whether a lesion is new. Use yes or no.")
+    if state not in (tracks.GONE, tracks.NOT_EVALUABLE):
+        new = Line(line.where, line.patient, "Unnamed lesion", line.reader, tracks.NEW, rows=0)
+        yield replace(
+            new, study=line.study, reading=Reading(line.reading.day, line.reading.date, state)
+        )
+
+
 def _fill(line: Line, cell: dict[str, str], columns: dict[str, str], day_first: bool) -> None:
-    if _SUM.fullmatch(header_key(line.lesion)):
+    if _SUM.search(line.lesion):
         line.left_out = "It is a sum, not a lesion."
         return
     for role in ("patient", "lesion"):
@@ -93,7 +137,7 @@ def _fill(line: Line, cell: dict[str, str], columns: dict[str, str], day_first: 
         raise InputError(
             f"A spreadsheet has rounded its patient id to {line.patient}. Save that column as text."
         )
-    line.role = _role(cell["role"], columns.get("role", ""))
+    line.role = _role(cell["role"], columns.get("role", "")) or line.role
     sizes = [
         cells.read_size(
             cell[axis],
@@ -101,22 +145,22 @@ def _fill(line: Line, cell: dict[str, str], columns: dict[str, str], day_first: 
         )
         for axis in ("long", "short")
     ]
-    state = sizes[bool(cell["short"]) and (line.is_node or not cell["long"])][0]
+    size = sizes[bool(cell["short"]) and (line.is_node or not cell["long"])]
     if cell["state"] and not cells.state_named(cell["state"]):
         raise InputError(
             f"{cell['state']} is no status. Use present, gone, too small, NE, equivocal or PD."
         )
-    if line.role == tracks.NEW and not (cell["long"] or cell["short"]):
-        state = tracks.PRESENT
-    state = cells.overall_state(state, cells.state_named(cell["state"]))
+    if line.files and not (cell["long"] or cell["short"]):
+        size = tracks.MEASURED, None  # By its outline, once that is read.
+    state = cells.overall_state(size, cells.state_named(cell["state"]), is_node=line.is_node)
     if when := cell["date" if "date" in columns else "day"]:
         day = (
-            cells.read_date(when, day_first=day_first)
+            dates.read_date(when, day_first=day_first)
             if "date" in columns
-            else cells.read_day(when)
+            else dates.read_day(when)
         )
         line.reading = Reading(*day, state, sizes[0][1], sizes[1][1])
-    elif state in (tracks.GONE, tracks.NOT_EVALUABLE) and not line.files:
+    elif state in (tracks.GONE, tracks.NOT_EVALUABLE) and not (line.files or line.is_named_new):
         line.left_out = "It has no date."
     else:
         raise InputError("It has no date.")
@@ -124,7 +168,7 @@ def _fill(line: Line, cell: dict[str, str], columns: dict[str, str], day_first: 
 
 def _role(cell: str, title: str) -> str:
     if "target" in header_key(title) and cell.casefold() in _YES + _NO:
-        return tracks.TARGET if cell.casefold() in _YES else tracks.NON_TARGET
+        return tracks.TARGET if cell.casefold() in _YES else NOT_TARGET
     if cell and not cells.role_named(cell):
         raise InputError(f"{cell} is no lesion role. Use target, non-target or new.")
     return cells.role_named(cell)

@@ -93,7 +93,7 @@ def target_faults(tracks: Sequence[Track], baseline: Visit) -> list[str]:
     for place, track in targets.items():
         least_mm = MIN_NODE_TARGET_MM if track.is_node else MIN_TARGET_MM
         if (size_mm := track.size_mm(baseline.get(place))) is None:
-            faults.append(f"The target {track.name} has no measurement at baseline.")
+            faults.append(f"The target {track.name} has no measurement at baseline. Is it new?")
         elif size_mm < least_mm:
             axis = "short axis" if track.is_node else "diameter"
             faults.append(

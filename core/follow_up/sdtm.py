@@ -12,7 +12,7 @@ from pathlib import Path
 
 from core.cohorts.tables import Table, header_key, is_missing, is_table, read_tables
 from core.errors import InputError
-from core.follow_up import cells, tracks
+from core.follow_up import cells, dates, tracks
 from core.follow_up.lines import Line
 from core.follow_up.tracks import VISIT_SPAN_DAYS, Reading
 
@@ -67,7 +67,7 @@ def read_lines(tables: list[Table], date_order: str | None) -> list[Line]:
     """One line a lesion and visit, which TR spreads over a row for each test."""
     identified, results = (list(_records(tables, own)) for own in (is_identifications, is_results))
     _name_readers(identified + results)
-    day_first = cells.is_day_first((row["dtc"] for row in identified + results), date_order)
+    day_first = dates.is_day_first((row["dtc"] for row in identified + results), date_order)
     lesions, by_reader, lines = defaultdict(list), defaultdict(list), []
     for row in identified:
         lesions[row["usubjid"]].append(row)
@@ -91,13 +91,17 @@ def _reader_lines(
         try:
             dated.append((_when(row, day_first), row))
         except InputError as error:
-            yield Line(row["where"], problem=str(error))
+            result = row["trstresc"] or row["trstresn"] or row["trorres"]
+            if result and cells.state_named(result) != tracks.NOT_EVALUABLE:
+                yield Line(row["where"], row["usubjid"], problem=str(error))
+            else:
+                yield Line(row["where"], left_out="It has no date, and no result.")
     if not (visits := _visits(dated)):
         return
     signs = [visit.may_be_baseline for visit in visits]
     flagged, predose = ([place for place, own in enumerate(signs) if own[kind]] for kind in (0, 1))
     start = flagged[0] if flagged else max(predose, default=0)
-    first_days: dict[str, float] = {}
+    listed: dict[str, list[Reading]] = defaultdict(list)
     for place, visit in enumerate(visits):
         by_lesion = defaultdict(list)
         for row in visit.rows:
@@ -112,22 +116,22 @@ def _reader_lines(
             except InputError as error:
                 line.problem = str(error)
             if place >= start:
-                first_days.setdefault(name, visit.day)
+                listed[name] += [line.reading] if line.reading else []
             yield line
     for name, about in lesions.items():
         line = Line(about["where"], rows[0]["usubjid"], name, rows[0]["reader"], rows=0)
         _identify(line, about, "")
         if line.role == tracks.NEW:
-            yield from _new_lesion(line, about, visits, first_days.get(name, math.inf), day_first)
-        elif name not in first_days and line.role:  # It must count as missing, not as gone.
+            yield from _new_lesion(line, about, visits, listed[name], day_first)
+        elif name not in listed and line.role:  # It must count as missing, not as gone.
             line.reading = Reading(visits[start].day, visits[start].date, tracks.NOT_EVALUABLE)
             yield line
 
 
 def _new_lesion(
-    line: Line, about: _Record, visits: list[_Visit], first_day: float, day_first: bool
+    line: Line, about: _Record, visits: list[_Visit], listed: list[Reading], day_first: bool
 ) -> Iterator[Line]:
-    """TU may be the only record of it, or the earliest."""
+    """TU may be the only record of it, the earliest, or the only one that can be read."""
     try:
         when = _when(about, day_first) if about["dtc"] or about["dy"] else None
         same = [
@@ -136,9 +140,10 @@ def _new_lesion(
             if v.number == _number(about) and (not when or abs(v.day - when[0]) <= VISIT_SPAN_DAYS)
         ]
         when = (same[0].day, same[0].date) if same else when
-        if not when and first_day == math.inf:
+        if not when and not listed:
             raise InputError(f"The new lesion {line.lesion} has no date, and no result.")
-        if when and when[0] < first_day:
+        when = when or (listed[0].day, listed[0].date)
+        if not any(r.day <= when[0] and r.state != tracks.NOT_EVALUABLE for r in listed):
             line.reading = Reading(*when, tracks.PRESENT)
     except InputError as error:
         line.problem = str(error)
@@ -152,6 +157,7 @@ def _identify(line: Line, about: _Record | None, group: str) -> None:
             "TU with TR."
         )
     line.role = cells.role_named(about["tustresc"] or about["tuorres"]) or cells.role_named(group)
+    line.is_identified = True
     line.organ, line.is_node = about["tuloc"], cells.names_node(about["tuloc"])
 
 
@@ -175,7 +181,8 @@ def _reading(line: Line, rows: list[_Record], visit: _Visit) -> Reading:
         if found.get("state", own)[0] != tracks.NOT_EVALUABLE and "state" in found
         else None
     )
-    return Reading(visit.day, visit.date, cells.overall_state(own[0], stated), long[1], short[1])
+    state = cells.overall_state(own, stated, is_node=line.is_node)
+    return Reading(visit.day, visit.date, state, long[1], short[1])
 
 
 def _visits(dated: list[tuple[tuple[float, str], _Record]]) -> list[_Visit]:
@@ -198,9 +205,9 @@ def _when(row: _Record, day_first: bool) -> tuple[float, str]:
     if not (row["dtc"] or row["dy"]):
         raise InputError("It has no date.")
     return (
-        cells.read_date(row["dtc"], day_first=day_first)
+        dates.read_date(row["dtc"], day_first=day_first)
         if row["dtc"]
-        else cells.read_day(row["dy"])
+        else dates.read_day(row["dy"])
     )
 
 

@@ -100,10 +100,11 @@ def test_recist_from_a_table(candor, tmp_path):
         "P,B,0,20",
         "P,A,50,20",
         "P,B,50,15",
-        "P,A,99,oops",
+        "Q,A,0,30",
+        "Q,A,99,oops",
     ]
     (table := tmp_path / "t.csv").write_text("\n".join(rows))
-    assert "row 6: oops is not a diameter" in candor("recist", table, exits=2)
+    assert "row 7: oops is not a diameter" in candor("recist", table, exits=2)
     visits = candor("recist", table, "--skip-bad-rows")["visits"]
     assert [(v["date"], v["sum_mm"], v["response"]) for v in visits] == [
         ("day 0", 50, None),
@@ -120,3 +121,13 @@ def test_the_trial_workbook_gives_a_calibrated_forecast(candor, data):
     assert grew[-1] > 2.5 * grew[0]
     answered = candor("predict", "m", table)
     assert len(answered["cases"]) + len(answered["skipped"]) == 1472
+
+
+def test_an_outline_does_not_overrule_a_stated_status(candor, tmp_path):
+    random, lesion = np.random.default_rng(0), Metastasis([20, 20], [10, 10], 0)
+    lines = ["patient,lesion,day,role,state,scan,mask"]
+    for visit, state in enumerate(("", "unequivocal progression")):
+        scan, mask = write_crop(tmp_path, str(visit), lesion, visit, random)
+        lines.append(f"P,L,{60 * visit},non-target,{state},{scan.name},{mask.name}")
+    (table := tmp_path / "t.csv").write_text("\n".join(lines))
+    assert candor("recist", table)["visits"][-1]["response"] == "PD"

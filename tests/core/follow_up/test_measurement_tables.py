@@ -7,7 +7,7 @@ import pytest
 
 from core.cohorts.growth_case import examples_of, growth_case
 from core.errors import InputError
-from core.follow_up.cells import read_date
+from core.follow_up.dates import read_date
 from core.follow_up.lines import gather
 from core.follow_up.measurement_tables import as_table, find_measurement_tables, read_lines
 from core.follow_up.recist import responses
@@ -72,7 +72,18 @@ def test_an_ambiguous_date_is_asked_about(tmp_path):
 
 @pytest.mark.parametrize(
     ("cell", "written"),
-    [("2014-02", "2014-02"), ("Feb 2014", "2014-02"), ("2014", "2014"), ("45296", "2024-01-05")],
+    [
+        ("2014-02", "2014-02"),
+        ("Feb 2014", "2014-02"),
+        ("2014", "2014"),
+        ("45296", "2024-01-05"),
+        ("02.2014", "2014-02"),
+        ("UN-FEB-2014", "2014-02"),
+        ("2014-UN-UN", "2014"),
+        ("2014---15", "2014"),
+        ("31JAN2024:10:30:00", "2024-01-31"),
+        ("Thu 01/02/2024", "2024-02-01"),
+    ],
 )
 def test_partial_dates_and_spreadsheet_serials(cell, written):
     assert read_date(cell, day_first=True)[1] == written
@@ -200,6 +211,18 @@ SHRINKING = "P,T,0,50,,\nP,T,60,20,,\n"
         ("status,x", "P,T,0,6,,\nP,T,60,3,too small,", "PR"),
         ("status,type", "P,T,0,50,alive,primary\nP,T,60,20,dead,primary", "PR"),
         ("x,y", "P,T1,0,20,,\nP,T1.1,60,16,,\nP,T1.2,60,9,,", "PD"),
+        ("x,y", "P,T1,0,20,,\nP,T2,0,20,,\nP,T1/T2,60,28,,", "PR"),
+        ("x,y", "P,T1,0,50,,\nP,t 01,60,20,,", "PR"),
+        ("x,y", "P,T,0,15,,\nP,Sum (mm),0,15,,\nP,T,60,18,,\nP,Sum (mm),60,18,,", "SD"),
+        ("is_target,x", SHRINKING + "P,N,60,14,no,", "PD"),
+        ("role,x", SHRINKING + "P,N,0,,new,\nP,N,60,,new,", "PR"),
+        ("role,x", SHRINKING + "P,N,60,N/A,new,", "PR"),
+        ("role,x", SHRINKING + "P,N,0,present,NT,\nP,N,60,present,new,", "PD"),
+        ("new_lesion,x", "P,T,0,50,no,\nP,T,60,20,yes,", "PD"),
+        ("Target/Non-target,x", "P,1,0,20,T,\nP,2,0,40,NT,\nP,1,60,30,T,\nP,2,60,10,NT,", "PD"),
+        ("short_axis,site", "P,LN1,0,30,16,Neck\nP,LN1,60,31,23,Neck", "PD"),
+        ("short_axis,type", "P,T,0,30,16,axillary_node\nP,T,60,31,23,axillary_node", "PD"),
+        ("organ,status", "P,T,0,20,Lymph node,\nP,T,60,8,Lymph node,CR", "CR"),
         ("x,y", "P,T1,0,20,,\nP,T1.1,60,6,,\nP,T1.2,60,5,,", "PR"),
     ],
 )
@@ -209,8 +232,64 @@ def test_trial_habits_give_the_right_response(tmp_path, header, rows, expected):
 
 
 def test_a_study_column_parts_patients_who_share_a_number(tmp_path):
-    text = "study,patient,day,diameter\nA,1,0,50\nB,1,60,20\n"
-    assert [track.patient for track in read(tmp_path, text).tracks] == ["1 (A)", "1 (B)"]
+    text = "study,patient,day,diameter\nA,1,0,50\nB,1,60,20\nB,2,0,20\n"
+    assert [track.patient for track in read(tmp_path, text).tracks] == ["1 (A)", "1 (B)", "2"]
+
+
+@pytest.mark.parametrize("studies", [("CT chest", "MRI", "MRI"), ("1.2.1", "1.2.2", "1.2.3")])
+def test_imaging_studies_do_not_part_a_patient(tmp_path, studies):
+    text = "study,patient,day,diameter\n{},1,0,50\n{},1,60,20\n{},2,0,20\n".format(*studies)
+    assert [track.patient for track in read(tmp_path, text).tracks] == ["1", "2"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ("P,U,0,23x15,,\nP,U,60,10,,", "not a diameter"),
+        ("P,U,0,20,,\nP,U,60,40,,CR", "gone, but it measures 40 mm"),
+        ("P,U,60,14,non-target,", "first appears after baseline"),
+    ],
+)
+def test_a_patient_with_a_bad_row_gets_no_response(tmp_path, rows, cause):
+    text = f"patient,lesion,day,diameter_mm,role,status\nQ,T,0,9,,\n{SHRINKING}{rows}"
+    made = read(tmp_path, text)
+    assert cause in made.problems[0] and "P: Their other rows" in made.gaps[0]
+    assert ([t.patient for t in made.tracks], made.counts.total()) == (["Q"], text.count("\n"))
+
+
+def test_ids_that_differ_in_zeros_are_asked_about(tmp_path):
+    with pytest.raises(InputError, match="Are 007 and 7 one patient"):
+        read(tmp_path, "patient,day,diameter\n007,0,50\n7,60,20\n")
+
+
+def in_files(folder, **tables):
+    for name, text in tables.items():
+        (folder / f"{name}.csv").write_text(text)
+    lines, notes = read_lines(find_measurement_tables(folder))
+    return [visit.response for visit in responses(gather(lines).tracks)], notes
+
+
+@pytest.mark.parametrize(
+    "others",
+    [
+        {"other": "patient,lesion,day,status\nP,N,0,present\nP,N,60,unequivocal progression"},
+        {"New lesions": "patient,day,site\nP,60,brain"},
+    ],
+)
+def test_sheets_without_diameters_count_and_what_is_unread_is_named(tmp_path, others):
+    targets = "patient,lesion,day,diameter,remark\nP,T,0,50,big\nP,T,60,20,"
+    found, notes = in_files(tmp_path, targets=targets, ages="patient,age\nP,61", **others)
+    assert found == [None, "PD"]
+    assert [note.split(": ")[1] for note in notes[-2:]] == ["ages.csv.", "remark."]
+
+
+def test_one_date_order_holds_for_every_table(tmp_path):
+    header = "patient,date,diameter\n"
+    found, _ = in_files(tmp_path, a=header + "P,02/22/2024,50", b=header + "P,04/01/2024,20")
+    assert found == [None, "PR"]
+    made = read(tmp_path, header + "P,Thu 01 02 2024,50\nQ,13/02/2024,20", "mdy")
+    assert made.tracks[0].readings[0].date == "2024-01-02"
+    assert "with its month first" in made.problems[0]
 
 
 TU = "USUBJID,TULNKID,TUORRES,TULOC,VISITNUM,TUDTC\nP,T,TARGET,LIVER,1,\n"
@@ -225,6 +304,9 @@ GONE = "P,T,LDIAM,0,2,2024-03-01,\n"
         ("P,N,NEW,LUNG,2,", GONE, "PD"),
         ("P,N,NEW,LUNG,,2024-02-01", GONE, "PD PD"),
         ("P,U,TARGET,LUNG,1,", GONE, "NE"),
+        ("P,U,TARGET,LUNG,1,", GONE + "P,U,LDIAM,9,1,2024-01-01,\nP,U,LDIAM,,2,,", "NE"),
+        ("P,N,NEW,LYMPH NODE,2,", GONE + "P,N,LDIAM,25,2,2024-03-01,", "PD"),
+        ("P,N,NEW,LUNG,,", GONE + "P,N,LDIAM,NOT DONE,2,2024-03-01,", "PD"),
         ("P,U,NON-TARGET,LYMPH NODE,1,", GONE + "P,U,LNSTATE,PATHOLOGICAL,2,2024-03-01,", "PR"),
         ("", "P,T,LDIAM,20,0,2023-11-01,\nP,T,LDIAM,26,2,2024-03-01,", "PR"),
         ("", GONE + "P,T,LDIAM,41,99,2024-02-01,\nP,T,LDIAM,9,99,2024-09-01,", "SD CR PD"),
