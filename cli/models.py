@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from cli.output import Json, progress_bar, show
+from cli.output import Json, comma_list, progress_bar, show
 from cli.recipes import Cluster, fetch_weights, with_recipe_options
 from core.errors import InputError
 from core.methods import METHODS, default_method, recipe_for
@@ -98,6 +98,9 @@ def evaluate(
     by: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Also by lesion size, slice or any column.")
     ] = None,
+    disease: Annotated[
+        str | None, typer.Option(metavar="A,B", help="The classes of TABLE that mean disease.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Print accuracy, calibration and flag figures, with patient-level 95% intervals."""
@@ -111,7 +114,7 @@ def evaluate(
     about: dict[str, Any] = dict.fromkeys(
         ("model", "calibration", "limits", "supported_limits", "split", "leak", "risk_groups")
     )
-    if model and not predictions:
+    if model and not (predictions or disease):
         found = evaluate_model(named := get_model(model), cohort)
         card = named.model.card
         about |= {"model": named.name, "calibration": card.judge.calibration, "limits": card.limits}
@@ -121,9 +124,9 @@ def evaluate(
             risk_groups(found.checked.predictions) if card.task == "growth" else None
         )
     elif predictions and not (model or cohort):
-        found = evaluate_table(predictions)
+        found = evaluate_table(predictions, comma_list(disease))
     else:
-        raise InputError("Give either a MODEL or --predictions TABLE.")
+        raise InputError("Give either a MODEL, or --predictions TABLE and any --disease.")
     evaluation, subgroups = found.checked.evaluation, found.subgroups(by) if by else []
     result = (
         asdict(evaluation) | about | {"meaning": found.checked.meaning, "summary": found.summary}

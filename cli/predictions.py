@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cli.follow_up import DateOrder, read_table
+from cli.follow_up import DateOrder, SkipBadRows, read_table
 from cli.output import Json, SeriesId, progress_bar, show
 from cli.scans import Line, line_ends_mm
 from core.errors import InputError
@@ -45,6 +45,7 @@ def predict(
         int | None, typer.Option(help="Between the scans, if they are undated.")
     ] = None,
     date_order: DateOrder = None,
+    skip_bad_rows: SkipBadRows = False,
     as_json: Json = False,
 ) -> None:
     """Answer for each lesion or picture, with a calibrated probability and a flag."""
@@ -56,13 +57,9 @@ def predict(
 
     chosen = get_model(model).model
     if chosen.card.task == "growth" and not cohort:
+        files = (prior, prior_mask, prior_series), (scan, mask, series)
         _show_forecasts(
-            model,
-            chosen,
-            _forecasts(
-                chosen, (prior, prior_mask, prior_series), (scan, mask, series), days, date_order
-            ),
-            as_json,
+            model, chosen, *_forecasts(chosen, *files, days, date_order, skip_bad_rows), as_json
         )
         return
     if prior:
@@ -82,10 +79,9 @@ def predict(
                 "This model assesses a whole picture. Give a picture or a folder of them, without "
                 "--mask or --line, or else --cohort."
             )
-        answered = [
-            ({"name": name}, a)
-            for name, a, _ in predict_picture_files(chosen, Incoming.from_path(scan))
-        ]
+        pictures, unread = predict_picture_files(chosen, Incoming.from_path(scan))
+        answered = [({"name": name}, answer) for name, answer, _ in pictures]
+        skipped = [{"scan": name, "reason": reason} for name, reason in unread.items()]
     elif scan and not cohort and bool(mask) != bool(line):
         found = predict_files(chosen, scan, series, mask or line_ends_mm(line or ""))
         answered = [({"name": name}, answer) for name, answer in found]
@@ -149,8 +145,14 @@ def _batch(
 
 
 def _forecasts(
-    model: Model, prior: _Files, current: _Files, days: int | None, date_order: str | None
-) -> list[tuple[dict[str, str], Outcome]]:
+    model: Model,
+    prior: _Files,
+    current: _Files,
+    days: int | None,
+    date_order: str | None,
+    skip_bad_rows: bool,
+) -> tuple[list[tuple[dict[str, str], Outcome]], list[str]]:
+    """Also what a table's reading left out."""
     from workflows.forecasts import forecast_files, forecast_tracks
 
     match prior, current:
@@ -160,13 +162,14 @@ def _forecasts(
             later,
         ):
             found = forecast_files(model, (before, before_mask, earlier), (now, mask, later), days)
-            return [({"name": name}, outcome) for name, outcome in found]
+            return [({"name": name}, outcome) for name, outcome in found], []
         case (None, None, _), (Path() as table, None, _):
-            draft = read_table(table, date_order, skip_bad_rows=False)
+            draft = read_table(table, date_order, skip_bad_rows)
             named = (
                 {"name": t.name, "patient": t.patient, "reader": t.reader} for t in draft.tracks
             )
-            return list(zip(named, forecast_tracks(model, draft.tracks, draft=draft), strict=True))
+            outcomes = forecast_tracks(model, draft.tracks, draft=draft)
+            return list(zip(named, outcomes, strict=True)), draft.problems + draft.gaps
     raise InputError(
         "This model forecasts growth. Give a SCAN with --mask, --prior and --prior-mask, or a "
         "measurement table, or else --cohort."
@@ -174,7 +177,11 @@ def _forecasts(
 
 
 def _show_forecasts(
-    name: str, model: Model, outcomes: list[tuple[dict[str, str], Outcome]], as_json: bool
+    name: str,
+    model: Model,
+    outcomes: list[tuple[dict[str, str], Outcome]],
+    left_out: list[str],
+    as_json: bool,
 ) -> None:
     from core.reporting.about import about_model
 
@@ -201,4 +208,11 @@ def _show_forecasts(
     about, meaning = about_model(model), model.card.meaning
     result = {"model": name, "about": about, "synthetic": meaning.synthetic}
     result |= {"interval_days": meaning.interval_days, "cases": cases, "skipped": skipped}
-    show(as_json, result, rows, *(f"{topic.title()}: {text}" for topic, text in about.items()))
+    result["excluded"] = left_out
+    show(
+        as_json,
+        result,
+        rows,
+        *(f"Left out. {why}" for why in left_out),
+        *(f"{topic.title()}: {text}" for topic, text in about.items()),
+    )

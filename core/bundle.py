@@ -21,6 +21,7 @@ from core.calibration.flags import USEFUL_SHARE, Limits
 from core.calibration.held_out import CrossFit, Fitted, HeldOut
 from core.calibration.judge import Judge, Verdicts
 from core.calibration.metrics import Predictions
+from core.calibration.temperature import NEW_SITE_BIAS_SCALE
 from core.cohorts.meaning import Meaning
 from core.cohorts.picture_format import PictureFormat
 from core.cohorts.published import Leak
@@ -49,7 +50,7 @@ class Card(BaseModel):
     picture_format: PictureFormat | None = None
     leak: Leak | None = None
     patients_are_unsure: bool = False
-    shrinks_biases: bool = False
+    bias_scale: float | None = None
     shortcuts: tuple[str, ...] = ()
     scoring_ms_a_case: float | None = None
     versions: dict[str, str] = {}
@@ -93,7 +94,7 @@ class Model:
             task=card.task,
             fitted=self.fitted,
             may_pass=not card.bar,
-            shrinks_biases=card.shrinks_biases,
+            bias_scale=card.bias_scale,
         )
 
     @cached_property
@@ -157,7 +158,7 @@ class Model:
         traces = Fitted(None, traits, digests, self.card.judge.max_distance)
         model = replace(self, held_out=local, fitted=traces)
         return model._judged(
-            leak=None, patients_are_unsure=patients_are_unsure, shrinks_biases=True
+            leak=None, patients_are_unsure=patients_are_unsure, bias_scale=NEW_SITE_BIAS_SCALE
         )
 
     def _judged(self, **changes: object) -> Model:

@@ -87,15 +87,22 @@ def _table() -> None:
     )
     if incoming := file_input("predictions", plain(what), folders=False):
         state.pop("audited", None)
-        state["audited"] = evaluate_table(next(incoming.root.iterdir()))
+        state["audited"] = incoming, evaluate_table(next(incoming.root.iterdir()))
     with results:
         if "audited" not in state:
             lead("Audit any system: give a table of its predictions and the true labels.")
             return
-        lead(*state["audited"].summary)
-        with _overview(state["audited"].checked):
+        incoming, audited = state["audited"]
+        lead(*audited.summary)
+        with _overview(audited.checked):
             quiet("The probabilities are checked as they stand, without any calibration.")
-        _in_tabs(_details(state["audited"].checked, lambda: state["audited"]))
+            meaning = audited.checked.meaning
+            guessed = [meaning.classes[index] for index in meaning.disease]
+            disease = st.multiselect("Classes that mean disease", meaning.classes, guessed)
+            if 0 < len(disease) < len(meaning.classes) and set(disease) != set(guessed):
+                state["audited"] = incoming, evaluate_table(next(incoming.root.iterdir()), disease)
+                st.rerun()
+        _in_tabs(_details(audited.checked, lambda: audited))
 
 
 def _overview(checked: Checked) -> Any:

@@ -106,7 +106,7 @@ def draft_from_path(
         if not from_folders and (
             table or columns.label or pictures.has_labels_table or incoming.root.is_file()
         ):
-            columns = guess_columns(pictures.table(table)[1], columns)
+            columns = guess_columns(pictures.table(table)[1], columns, task)
             named = pictures.rows(table, columns, ignore_leading_zeros=ignore_leading_zeros)
             draft = picture_import.draft_from_pictures(named, progress)
         else:

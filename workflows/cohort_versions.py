@@ -39,9 +39,15 @@ def change_classes(
 
 
 def corrections(cases: Sequence[AnsweredCase]) -> dict[int, str]:
-    """The cohort's cases that their latest review holds to be another class than their label."""
-    reviewed = ((own.case_id, own.label, own.review.label) for own in cases if own.review)
-    return {case_id: now for case_id, was, now in reviewed if case_id and now not in ("", was)}
+    """The class, by its latest review, of each of the cohort's cases whose label was disputed.
+
+    A dispute that was withdrawn is among them, so that its correction can be undone.
+    """
+    return {
+        case.case_id: case.reviews[-1].label or case.label
+        for case in cases
+        if case.case_id and any(review.label not in ("", case.label) for review in case.reviews)
+    }
 
 
 def count_unapplied(labels: Mapping[int, str]) -> int:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,12 +13,13 @@ from sqlalchemy import select
 
 from core.calibration.checked import Checked, Subgroup
 from core.calibration.familiarity import TRAITS
+from core.calibration.held_out import HeldOut
 from core.cohorts.columns import roles_named
 from core.cohorts.prediction_tables import read_predictions
 from core.errors import InputError
 from core.reporting import sentences
 from core.workspace.home import open_workspace
-from core.workspace.schema import Case
+from core.workspace.schema import Case, Patient
 from workflows.cohorts import case_infos
 from workflows.stored_models import NamedModel
 
@@ -44,14 +46,14 @@ class Assessment:
         return self.checked.subgroups(self.columns[titles[0]])
 
 
-def evaluate_table(path: Path) -> Assessment:
-    predictions, meaning, columns = read_predictions(path)
+def evaluate_table(path: Path, disease: Sequence[str] = ()) -> Assessment:
+    predictions, meaning, columns = read_predictions(path, disease)
     checked = Checked(predictions, meaning)
     summary = [
         sentences.reliability_sentence(checked.evaluation),
         f"Disease means {meaning.disease_name}.",
     ]
-    return Assessment(checked, summary, _varying(columns))
+    return Assessment(checked, summary, _varying(columns, predictions.patients))
 
 
 def evaluate_model(named: NamedModel, cohort_name: str | None = None) -> Assessment:
@@ -70,8 +72,7 @@ def evaluate_model(named: NamedModel, cohort_name: str | None = None) -> Assessm
         if supported
         else "",
     ]
-    traits = model.held_out.traits
-    columns = _columns(card.task, traits, named.case_ids[: len(traits)])
+    columns = _columns(card.task, model.held_out, named.case_ids[: len(model.held_out.labels)])
     return Assessment(model.checked, list(filter(None, summary)), columns)
 
 
@@ -96,13 +97,13 @@ def _on_cohort(named: NamedModel, cohort_name: str) -> Assessment:
             "Its training cohort is not here, so a patient was left out only for a case that it "
             "had seen, pixel for pixel."
         )
-    columns = _columns(model.card.task, local.scored.traits, local.case_ids)
+    columns = _columns(model.card.task, local.scored, local.case_ids)
     return Assessment(checked, list(filter(None, summary)), columns, local.left_out)
 
 
-def _columns(task: str, traits: np.ndarray, case_ids: Sequence[int]) -> Columns:
+def _columns(task: str, cases: HeldOut, case_ids: Sequence[int]) -> Columns:
     columns = {
-        title: [f"{value:.3g}" for value in traits[:, TRAITS.index(name)]]
+        title: [f"{value:.3g}" for value in cases.traits[:, TRAITS.index(name)]]
         for title, name in (_TRAIT_COLUMNS if task != "image" else {}).items()
     }
     with open_workspace().reading() as session:
@@ -117,19 +118,29 @@ def _columns(task: str, traits: np.ndarray, case_ids: Sequence[int]) -> Columns:
                 select(Case.id, Case.source, Case.cells).where(span)
             )
         }
+        names = {
+            name.casefold() for name in session.scalars(select(Patient.name).join(Case).where(span))
+        }
     rows = [stored.get(case_id, {}) for case_id in case_ids]
     for title in dict.fromkeys(title for row in rows for title in row):
-        if not {"patient", "label", "lesion"} & set(roles_named(title)):
-            columns.setdefault(title, [str(row.get(title) or "") for row in rows])
-    return _varying(columns)
+        values = [str(row.get(title) or "") for row in rows]
+        is_id = len(own := set(map(str.casefold, values)) - {""}) > len(names) / 2 and own <= names
+        if not (is_id or {"patient", "label", "lesion"} & set(roles_named(title))):
+            columns.setdefault(title, values)
+    return _varying(columns, cases.patients)
 
 
-def _varying(columns: Columns) -> Columns:
-    """Less those with one value, and those that only name each case or patient."""
+def _varying(columns: Columns, patients: np.ndarray) -> Columns:
+    """Less those with one value, and those that name a case or a patient: reports print them."""
 
     def is_useful(values: list[str]) -> bool:
         distinct = set(values)
         is_numeric = all(re.fullmatch(r"[-+\d.,e]{0,9}", value) for value in distinct)
-        return len(distinct) > 1 and (is_numeric or len(distinct) <= max(2, len(values) / 4))
+        is_serial = all(re.fullmatch(r"(\d{4,})?", value) for value in distinct)
+        if is_numeric and not is_serial:
+            return len(distinct) > 1
+        holders = Counter(value for value, _ in set(zip(values, patients.tolist(), strict=True)))
+        is_personal = sum(holders[value] == 1 for value in values) > sum(map(bool, values)) / 2
+        return not is_personal and 1 < len(distinct) <= max(2, len(values) / 4)
 
     return {title: values for title, values in columns.items() if is_useful(values)}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from sqlalchemy import ColumnElement, delete, exists, select, update
@@ -64,9 +65,7 @@ def remove(kind: str, key: str | int) -> None:
             for version in session.scalars(select(CohortVersion)):
                 version.audit = None
                 version.excluded = [
-                    "A row that named a deleted patient."
-                    if record.name.casefold() in text.casefold()
-                    else text
+                    "A row that named a deleted patient." if _names(text, record.name) else text
                     for text in version.excluded
                 ]
         session.execute(delete(type(record)).filter_by(id=record.id))
@@ -89,6 +88,13 @@ def remove(kind: str, key: str | int) -> None:
 def forget_unused_patients(session: Session) -> None:
     unused = (~exists().where(t.patient_id == Patient.id) for t in (Scan, Case, StoredTrack))
     session.execute(delete(Patient).where(*unused))
+
+
+def _names(text: str, patient: str) -> bool:
+    """Patient 3 is named neither by row 3 nor by patient 13."""
+    rest = re.sub(r"\brow \d+", "", text.casefold())
+    before, after = r"(?<!\d)" * patient[0].isdigit(), r"(?!\d)" * patient[-1].isdigit()
+    return bool(re.search(f"{before}0*{re.escape(patient.casefold())}{after}", rest))
 
 
 def _end_runs_on(session: Session, patient: Patient) -> None:

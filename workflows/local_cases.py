@@ -10,7 +10,7 @@ from core.bundle import Model, salted
 from core.caches import remembered
 from core.calibration.held_out import HeldOut
 from core.cohorts.cases import Cases
-from core.cohorts.look_alikes import have_look_alikes, least_likeness
+from core.cohorts.look_alikes import SAME_PICTURE, have_look_alikes, least_likeness
 from core.errors import InputError
 from workflows.cohorts import CohortInfo, case_arrays, case_infos, each_case, get_cohort
 from workflows.predictions import ONLY_SYNTHETIC, new_outputs, refuse_other_kind
@@ -84,9 +84,10 @@ def _shares_a_patient(cohort: CohortInfo, cases: Cases, case_ids: tuple[int, ...
     known = {info.patient_id for info in trained_on.values()} - {None}
     shared = np.array([case.patient_id in known for case in cohort.cases])
     form = cohort.picture_format
-    if trained_on and form and form.is_grey and not (known and cohort.has_patient_ids):
+    if trained_on and form and form.has_look_alikes:
         learned = (case.views[0, 0] for case in each_case(sorted(trained_on)))
-        shared |= have_look_alikes(cases.views[:, 0], learned, least_likeness(form))
+        likeness = SAME_PICTURE if known and cohort.has_patient_ids else least_likeness(form)
+        shared |= have_look_alikes(cases.views[:, 0], learned, likeness)
     return shared
 
 

@@ -108,7 +108,7 @@ def draft_from_folders(source: PictureSource, progress: Progress = silent) -> Pi
         listing = "; ".join(f"{name} as {read_as}" for name, read_as in respelt.items())
         fact = f"Class folders are spelt differently in different places. Read: {listing}."
         draft.notes.append(Finding("spelling", fact, "", is_serious=False))
-    if folders := {row.folder for row in rows} - {""}:
+    if folders := {row.folder.casefold() for row in rows if row.is_usable} - {""}:
         fact = f"{len(folders):,} folders within the classes were each taken for one patient."
         advice = "If they are only batches, move their pictures up into the class folders."
         draft.notes.append(Finding("folders", fact, advice, is_serious=False))
@@ -117,7 +117,7 @@ def draft_from_folders(source: PictureSource, progress: Progress = silent) -> Pi
 
 def draft_from_pictures(rows: list[PictureRow], progress: Progress = silent) -> PictureDraft:
     """Read each row's picture, one in memory at a time. A bad row gets its `problem`."""
-    usable = [row for row in rows if not row.problem and not row.is_mask]
+    usable = [row for row in rows if row.is_usable]
     draft = PictureDraft(picture_format=(form := _format_of(usable)))
     signatures = np.empty(
         (len(usable) * form.has_look_alikes, look_alikes.SIGNATURE_PX**2), np.uint8
@@ -139,7 +139,7 @@ def draft_from_pictures(rows: list[PictureRow], progress: Progress = silent) -> 
             draft.pictures.append(DraftPicture(row, stored, case.digests.tobytes(), picture.source))
             header_ids.append(picture.patient)
     draft.problems = [f"{row.name}: {row.problem}" for row in rows if row.problem]
-    draft.gaps = [f"{row.name}: By its name it is a mask." for row in rows if row.is_mask]
+    draft.gaps = [f"{row.name}: {row.left_out}" for row in rows if row.left_out]
     if draft.pictures:
         progress(1, "Looking for pictures that look alike")
         _group(
@@ -167,8 +167,11 @@ def _group(draft: PictureDraft, header_ids: list[str], signatures: np.ndarray | 
     patients = [row.patient.casefold() for row in rows]
     are_known = all(patients)
     assert draft.picture_format
+    folders = one_spelling([row.folder for row in rows])
+    for row, folder in zip(rows, folders, strict=True):
+        row.patient = row.patient or folder  # It may be a mere batch, so looks still count.
     grouping = look_alikes.group_pictures(
-        [patients, header_ids, [row.folder for row in rows], [p.digest for p in draft.pictures]],
+        [patients, header_ids, folders, [p.digest for p in draft.pictures]],
         np.unique(draft.labels, return_inverse=True)[1],
         signatures,
         look_alikes.SAME_PICTURE if are_known else look_alikes.least_likeness(draft.picture_format),

@@ -42,17 +42,26 @@ def predict_lesions(
     )
 
 
-def predict_picture_files(model: Model, incoming: Incoming) -> list[tuple[str, Answer, Cases]]:
-    """Each picture's name and answer, and its case."""
+def predict_picture_files(
+    model: Model, incoming: Incoming
+) -> tuple[list[tuple[str, Answer, Cases]], dict[str, str]]:
+    """Each picture's name, answer and case; and why each of the others could not be read."""
     refuse_other_task(model, "image")
     form, root = model.card.picture_format, incoming.root
     assert form
     if not (paths := [root] if root.is_file() else find_pictures(root)):
         raise InputError("No picture was found. Give a PNG, a JPEG or one CT slice in DICOM.")
-    cases = Cases.join([picture_case(read_picture(path).image, form) for path in paths])
-    names = ["/".join(path.parts[len(root.parts) :]) or path.name for path in paths]
-    each = (cases[np.array([row])] for row in range(len(cases)))
-    return list(zip(names, predict_cases(model, cases, synthetic=False), each, strict=True))
+    read, skipped = {}, {}
+    for path in paths:
+        name = "/".join(path.parts[len(root.parts) :]) or path.name
+        try:
+            read[name] = picture_case(read_picture(path).image, form)
+        except InputError as error:
+            skipped[name] = str(error)
+    if not read:
+        raise InputError(next(iter(skipped.values())))
+    answers = predict_cases(model, Cases.join(list(read.values())), synthetic=False)
+    return list(zip(read, answers, read.values(), strict=True)), skipped
 
 
 def predict_files(

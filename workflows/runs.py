@@ -161,7 +161,10 @@ def refuse_impossible(cohort: CohortInfo, recipe: Recipe) -> None:
         )
     if recipe.split == "published":
         if not cohort.has_published_split:
-            raise InputError(f"{cohort.name} has no published split. Use the grouped one.")
+            raise InputError(
+                f"{cohort.name} has no published split: not every case is marked train, valid or "
+                "test. Use the grouped one, or import it again with --split-column."
+            )
         cases, needed, need = [c for c in cohort.cases if c.part == TRAIN], 2, "Training needs"
     else:
         cases, needed, need = cohort.cases, recipe.folds, f"{recipe.folds} folds need"

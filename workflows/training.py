@@ -14,6 +14,7 @@ from sqlalchemy import select
 from core.bundle import Card, Model, bar_to_passing, salted
 from core.calibration.flags import Limits
 from core.calibration.held_out import CrossFit, Fitted, HeldOut
+from core.calibration.temperature import BIAS_SCALE
 from core.cohorts.cases import PREPROCESSING_VERSION, Cases
 from core.cohorts.published import TEST, VALID, leak_of
 from core.cohorts.size_only import size_only_probabilities
@@ -86,7 +87,7 @@ def train_run(workspace: Workspace, run_id: int) -> None:
         judge=fit.judge,
         leak=leak,
         patients_are_unsure=are_unsure,
-        shrinks_biases=True,
+        bias_scale=BIAS_SCALE,
         shortcuts=tuple(found.fact for found in findings if found.kind == "shortcut"),
         device=device,
         training_seconds=training_seconds,

@@ -21,6 +21,7 @@ from core.calibration.flags import (
 )
 from core.calibration.judge import Judge, Outputs, Verdicts, fit_judge
 from core.calibration.metrics import Predictions
+from core.calibration.temperature import BIAS_SCALE
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +83,7 @@ class CrossFit:
         task: str = "lesion",
         fitted: Fitted | None = None,
         may_pass: bool = True,
-        shrinks_biases: bool = True,
+        bias_scale: float | None = BIAS_SCALE,
     ) -> None:
         validation = fitted.validation if fitted else None
 
@@ -95,7 +96,7 @@ class CrossFit:
                 limits=limits,
                 has_confidence_head=has_confidence_head,
                 task=task,
-                shrinks_biases=shrinks_biases,
+                bias_scale=bias_scale,
             )
             if fitted:
                 traits = np.r_[

@@ -17,7 +17,7 @@ from core.calibration.familiarity import (
 )
 from core.calibration.flags import CONFIDENT, REVIEW, UNFAMILIAR, Limits, RiskBounds, risk_bounds
 from core.calibration.metrics import Predictions, auc
-from core.calibration.temperature import Calibration, fit_calibration
+from core.calibration.temperature import BIAS_SCALE, Calibration, fit_calibration
 
 MIN_CONFIDENCE_SPREAD = 0.02
 LEARNED_CONFIDENCE_MARGIN = 0.02
@@ -94,10 +94,10 @@ def fit_judge(
     limits: Limits,
     has_confidence_head: bool,
     task: str = "lesion",
-    shrinks_biases: bool = True,
+    bias_scale: float | None = BIAS_SCALE,
 ) -> tuple[Judge, RiskBounds]:
     """Fit on held-out outputs. The bounds say what any other limits would let pass."""
-    calibration = fit_calibration(outputs.logits, labels, patients if shrinks_biases else None)
+    calibration = fit_calibration(outputs.logits, labels, patients, bias_scale)
     predictions = Predictions(calibration.probabilities(outputs.logits), labels, patients, disease)
     right = ~predictions.wrong
     to_beat = max(0.5, auc(predictions.top_probability, right)) + LEARNED_CONFIDENCE_MARGIN

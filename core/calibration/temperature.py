@@ -12,8 +12,8 @@ from core.calibration.intervals import agreement, effective_counts
 
 TEMPERATURE_BOUNDS = (0.1, 50.0)
 BIAS_BOUNDS = (-10.0, 10.0)
-BIAS_SCALE = 0.3
-"""Of a Cauchy prior, whose long tails leave alone a large shift that the cases do show."""
+BIAS_SCALE, NEW_SITE_BIAS_SCALE = 0.3, 1.5
+"""Of a Cauchy prior. A network has learned its own cohort's class mix, but not another site's."""
 
 
 @dataclass(frozen=True)
@@ -43,12 +43,15 @@ def fit_temperature(logits: np.ndarray, labels: np.ndarray) -> Calibration:
 
 
 def fit_calibration(
-    logits: np.ndarray, labels: np.ndarray, patients: np.ndarray | None = None
+    logits: np.ndarray,
+    labels: np.ndarray,
+    patients: np.ndarray | None = None,
+    bias_scale: float | None = BIAS_SCALE,
 ) -> Calibration:
     """The calibration with the least log loss on held-out logits; never worse there than none.
 
     The bias undoes the shift in class mix that rehearsal causes, which a temperature cannot.
-    Given `patients`, it is drawn toward zero: a few patients' class mix is mostly chance.
+    Given `patients` and a scale, it is drawn toward zero: a few patients' mix is mostly chance.
     """
     logits = logits.astype(float)
     class_count = logits.shape[1]
@@ -65,13 +68,13 @@ def fit_calibration(
         slope = np.r_[-(excess * scaled).sum(), excess.sum(axis=0)]
         return -(targets * log_p).sum() / len(labels), slope
 
-    prior_weight = 0.0
-    if patients is not None:
+    prior_weight, scale = 0.0, bias_scale or 1
+    if patients is not None and bias_scale:
         wrong = logits.argmax(axis=1) != labels
         prior_weight = 1 / effective_counts(wrong, patients, agreement(wrong, patients))[1]
 
     def with_prior(point: np.ndarray) -> tuple[float, np.ndarray]:
-        (loss, slope), spread = loss_and_slope(point, targets), BIAS_SCALE**2 + point[1:] ** 2
+        (loss, slope), spread = loss_and_slope(point, targets), scale**2 + point[1:] ** 2
         prior_slope = np.r_[0, 2 * point[1:] / spread]
         return loss + prior_weight * np.log(spread).sum(), slope + prior_weight * prior_slope
 

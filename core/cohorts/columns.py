@@ -23,6 +23,8 @@ _USUAL_NAMES = {
     "series": "series seriesid seriesuid seriesinstanceuid",
     "split": "split set subset partition dataset datasplit traintest usage",
 }
+_PICTURE_NAMES = "image img picture file filename imageid imagename imageno pictureid fileid"
+"""Pictures are often named by a bare number, which in a table of lesions would be a slice's."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ def roles_named(title: str) -> list[str]:
     return [role for role, names in _USUAL_NAMES.items() if header_key(title) in names.split()]
 
 
-def guess_columns(table: Table, given: Columns = Columns()) -> Columns:
+def guess_columns(table: Table, given: Columns = Columns(), task: str = "lesion") -> Columns:
     """Fill each role that is not given with the column that bears its most usual name."""
     titles = {header_key(title): title for title in reversed(table.header)}
     chosen = {}
@@ -69,6 +71,9 @@ def guess_columns(table: Table, given: Columns = Columns()) -> Columns:
             cells = [row[title] for row in table.rows.values()]
             if role not in chosen and title not in chosen.values() and _fits(role, cells):
                 chosen[role] = title
+    for title in (titles[name] for name in _PICTURE_NAMES.split() if name in titles):
+        if task == "image" and title not in chosen.values():
+            chosen.setdefault("scan", title)
     return replace(given, **chosen)
 
 

@@ -18,12 +18,16 @@ from core.imaging.sources import list_files
 
 _MASK_NAME = re.compile(r"(masks?|segs?|segmentations?|labels|gt)$|.*[_ -](mask|seg)(_\d+)?$")
 _VAGUE_IDS = ("id", "case", "caseid")
-"""Such a column may only number the pictures, so it keeps them together but names no patient."""
+"""Such a column may only number the pictures, so it names patients only if its values recur."""
+_IS_MASK = "By its name it is a mask."
 
 
 @dataclass
 class PictureRow:
-    """Pictures of one `folder` stay on one side of every split, as a patient's do."""
+    """Pictures of one `folder` stay on one side of every split, as a patient's do.
+
+    A `problem` is a fault to correct; `left_out` is only a gap.
+    """
 
     name: str
     path: Path | None
@@ -33,7 +37,11 @@ class PictureRow:
     folder: str = ""
     cells: dict[str, str] = field(default_factory=dict)
     problem: str = ""
-    is_mask: bool = False
+    left_out: str = ""
+
+    @property
+    def is_usable(self) -> bool:
+        return not (self.problem or self.left_out)
 
 
 def find_pictures(root: Path) -> list[Path]:
@@ -65,11 +73,11 @@ def rows_from_folders(root: Path) -> tuple[list[PictureRow], dict[str, str]]:
         elif not names:
             row.problem = "It is in no class folder."
         else:
-            row.label, row.folder = names[0], "/".join(names[1:2]).casefold()
-            row.is_mask = any(_MASK_NAME.match(name.casefold()) for name in (*names[1:], path.stem))
-    usable = [row for row in rows if not row.problem and not row.is_mask]
+            row.label, row.folder = names[0], "/".join(names[1:])
+            row.left_out = _IS_MASK * _names_a_mask(*names, path.stem)
+    usable = [row for row in rows if row.is_usable]
     respelt = _one_name_a_class(usable)
-    _forget_folders_unless_patients(usable)
+    _keep_patient_folders(usable)
     return rows, respelt
 
 
@@ -82,8 +90,8 @@ def rows_from_table(
             "Which column names the pictures? Name it (--scan-column). The columns of "
             f"{table.name} are {', '.join(table.header)}."
         )
-    by_name = defaultdict(list)
-    for path in find_pictures(finder.folder):
+    by_name, beside = defaultdict(list), find_pictures(finder.folder)
+    for path in beside:
         for name in {path.name, path.stem, *path.relative_to(finder.folder).parts[:-1]}:
             by_name[name.casefold()].append(path)
     rows = []
@@ -101,8 +109,23 @@ def rows_from_table(
             if (earlier := first_row.setdefault(path, read.number)) != read.number:
                 paths, row.problem = [], f"Row {earlier} names the same picture. Remove one."
                 break
-        rows += [replace(row, path=path, name=finder.title(path)) for path in paths] or [row]
+        for path in paths:
+            own = replace(row, path=path, name=finder.title(path))
+            is_mask = len(paths) > 1 and _names_a_mask(path.parent.name, path.stem)
+            rows.append(replace(own, left_out=_IS_MASK * is_mask))
+        rows += [] if paths else [row]
+    if len({row.folder for row in rows if not row.left_out}) == sum(not r.left_out for r in rows):
+        rows = [replace(row, folder="") for row in rows]
+    if unnamed := sum(
+        p not in first_row and not _names_a_mask(p.parent.name, p.stem) for p in beside
+    ):
+        why = "No row names them. To take labels from class folders, use --from-folders."
+        rows.append(PictureRow(f"{unnamed:,} of the pictures beside the table", None, left_out=why))
     return rows
+
+
+def _names_a_mask(*names: str) -> bool:
+    return any(_MASK_NAME.match(name.casefold()) for name in names)
 
 
 def _pictures_named(cell: str, finder: PathFinder, by_name: dict[str, list[Path]]) -> list[Path]:
@@ -154,10 +177,11 @@ def _one_name_a_class(rows: list[PictureRow]) -> dict[str, str]:
     return {name: chosen for name, chosen in spelling.items() if name != chosen}
 
 
-def _forget_folders_unless_patients(rows: list[PictureRow]) -> None:
+def _keep_patient_folders(rows: list[PictureRow]) -> None:
+    """The first level within a class at which its folders differ: "images" is no patient."""
     folders = defaultdict(set)
     for row in rows:
-        folders[row.label].add(row.folder)
+        folders[row.label].add(tuple(row.folder.casefold().split("/")))
+    depths = {label: len(os.path.commonprefix(list(own))) for label, own in folders.items()}  # noqa: RUF071
     for row in rows:
-        if len(folders[row.label]) == 1:  # Such as "images".
-            row.folder = ""
+        row.folder = "".join(row.folder.split("/")[depths[row.label] :][:1])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from scipy.special import softmax
 
 from core.calibration.metrics import Predictions
 from core.cohorts.columns import guess_columns, roles_named
-from core.cohorts.meaning import Meaning, guess_disease
+from core.cohorts.meaning import Meaning, class_named, guess_disease
 from core.cohorts.tables import Table, header_key, is_missing, read_tables
 from core.errors import InputError
 
@@ -19,7 +20,9 @@ _CLASS_COLUMN = re.compile(r"(p|logit)[_ ](.+)", re.I)
 _ROUNDING_A_CLASS = 0.0051
 
 
-def read_predictions(path: Path) -> tuple[Predictions, Meaning, dict[str, list[str]]]:
+def read_predictions(
+    path: Path, disease: Sequence[str] = ()
+) -> tuple[Predictions, Meaning, dict[str, list[str]]]:
     """Also gives the table's other columns."""
     tables = read_tables(path, lambda title: bool(roles_named(title) or _class_column(title)))
     tables = [table for table in tables if any(map(_class_column, table.header))] or tables[:1]
@@ -34,6 +37,7 @@ def read_predictions(path: Path) -> tuple[Predictions, Meaning, dict[str, list[s
             f"logit_<class> column. Its columns are {', '.join(table.header)}."
         )
     classes = tuple(match[2].strip() for match in found.values())
+    _refuse_two_truths(table, columns.label, classes)
     values = np.array([[_number(table, row, title) for title in found] for row in table.rows])
     probabilities = softmax(values, axis=1) if kinds == {"logit"} else _checked(table, values)
     labels = np.array([_class_of(table, row, columns.label, classes) for row in table.rows])
@@ -42,13 +46,35 @@ def read_predictions(path: Path) -> tuple[Predictions, Meaning, dict[str, list[s
         names = [_cell(table, row, columns.patient).casefold() for row in table.rows]
         patients = np.unique(names, return_inverse=True)[1]
     counts = Counter(labels.tolist())
-    disease = guess_disease({name: counts[index] for index, name in enumerate(classes)})
-    meaning = Meaning(classes, tuple(sorted(classes.index(name) for name in disease)))
+    disease = [class_named(name, classes) for name in disease] or guess_disease(
+        {name: counts[index] for index, name in enumerate(classes)}
+    )
+    if set(disease) == set(classes):
+        raise InputError("Every class is marked as disease. Leave at least one unmarked.")
+    meaning = Meaning(
+        classes, tuple(index for index, name in enumerate(classes) if name in disease)
+    )
     others = [
         title for title in table.header if title not in (*found, columns.label, columns.patient)
     ]
     cells = {title: [row[title] for row in table.rows.values()] for title in others}
     return Predictions(probabilities, labels, patients, meaning.disease), meaning, cells
+
+
+def _refuse_two_truths(table: Table, chosen: str, classes: tuple[str, ...]) -> None:
+    """A column named class or result may as well hold the system's own answer."""
+    if header_key(chosen) == "label" and not {"truth", "groundtruth"} & set(
+        map(header_key, table.header)
+    ):
+        return
+    known = set(map(header_key, classes))
+    for title in table.header:
+        is_rival = title != chosen and "label" in roles_named(title)
+        if is_rival and {header_key(row[title]) for row in table.rows.values()} <= known:
+            raise InputError(
+                f"Is the true class in {chosen} or in {title}? Name that column of {table.name} "
+                "label, and rename the other."
+            )
 
 
 def _class_column(title: str) -> re.Match[str] | None:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import SimpleITK as sitk
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from core.errors import InputError
@@ -65,6 +67,9 @@ def read_picture(path: Path) -> Picture:
             if getattr(image, "n_frames", 1) > 1 and image.format != "MPO":
                 raise InputError(f"{path.name} holds several pictures. Save each as its own file.")
             file_type = "JPEG" if image.format == "MPO" else str(image.format)
+            is_deep = re.search(r"(RGBA?|LA);16[BLN]", str([tile.args for tile in image.tile]))
+            if is_deep and image.format in ("PNG", "TIFF"):
+                return Picture(_deep_colour(image, path), file_type)
             return Picture(_eight_bit(ImageOps.exif_transpose(image)), file_type)
     except UnidentifiedImageError:
         if (header := read_header(path)) is None:
@@ -77,15 +82,27 @@ def read_picture(path: Path) -> Picture:
             raise damaged(path) from error
     except Image.DecompressionBombError as error:
         raise _too_large(path) from error
-    except (OSError, SyntaxError, ValueError) as error:
+    except (OSError, RuntimeError, SyntaxError, ValueError) as error:
         raise damaged(path) from error
 
 
+def _in_own_range(values: np.ndarray) -> Image.Image:
+    """A file of over 8 bits states no window."""
+    low, high = np.percentile(values := np.nan_to_num(values), [0.1, 99.9])
+    return Image.fromarray(np.interp(values, [low, high], [0, 255]).round().astype(np.uint8))
+
+
+def _deep_colour(image: Image.Image, path: Path) -> Image.Image:
+    """Pillow keeps only the upper 8 bits, which leaves a CT slice nearly black."""
+    reader = f"{image.format}ImageIO"
+    image.load()  # It refuses a damaged file in words.
+    values = sitk.GetArrayFromImage(sitk.ReadImage(path, imageIO=reader))
+    return _eight_bit(_in_own_range(values[..., :3] if values.shape[-1] > 2 else values[..., 0]))
+
+
 def _eight_bit(image: Image.Image) -> Image.Image:
-    if image.mode in _DEEP_MODES:  # Such a file states no window, so its own range is used.
-        values = np.nan_to_num(np.asarray(image, np.float32))
-        low, high = np.percentile(values, [0.1, 99.9])
-        return Image.fromarray(np.interp(values, [low, high], [0, 255]).round().astype(np.uint8))
+    if image.mode in _DEEP_MODES:
+        return _in_own_range(np.asarray(image, np.float32))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
     if image.mode == "L":

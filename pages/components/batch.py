@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import streamlit as st
 
-from pages.components.cohort_summary import problems_list
 from pages.components.file_input import file_input
-from pages.components.text import lead, progress_shown, quiet
+from pages.components.text import lead, problems_list, progress_shown, quiet
 from pages.navigation import go_to
 from workflows.batches import read_batch
 

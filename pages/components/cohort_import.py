@@ -9,11 +9,18 @@ import streamlit as st
 from core.cohorts.meaning import merged
 from core.workspace.names import first_free
 from pages.components.classes_form import ClassChoices, classes_form
-from pages.components.cohort_summary import class_galleries, counts_sentence, problems_list
+from pages.components.cohort_summary import class_galleries, counts_sentence
 from pages.components.columns_form import choose_columns
 from pages.components.file_input import file_input
 from pages.components.lesion_rows import confirm_lesions
-from pages.components.text import errors_shown, lead, mark_synthetic, progress_shown, quiet
+from pages.components.text import (
+    errors_shown,
+    lead,
+    mark_synthetic,
+    problems_list,
+    progress_shown,
+    quiet,
+)
 from workflows.cohort_import import guess_task, save_cohort
 from workflows.cohorts import cohort_names
 from workflows.demo import add_synthetic_cohort

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from core.reporting.sentences import cohort_support_sentence
-from pages.components.text import for_screen, gallery, plain, quiet, say
+from pages.components.text import gallery, plain, problems_list, quiet, say
 
 EXAMPLES_A_CLASS, MAX_CLASSES_SHOWN = 6, 12
 
@@ -48,9 +48,3 @@ def class_galleries(
         gallery(found for found in map(example, spread[:EXAMPLES_A_CLASS]) if found[0])
     if len(counts) > MAX_CLASSES_SHOWN:
         quiet(f"And {len(counts) - MAX_CLASSES_SHOWN} more classes.")
-
-
-def problems_list(problems: list[str]) -> None:
-    if problems:
-        with st.expander(f"Left out: {len(problems):,}", expanded=True, icon=":material/warning:"):
-            st.dataframe({"Cause": [for_screen(problem) for problem in problems]}, hide_index=True)

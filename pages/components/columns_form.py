@@ -18,7 +18,7 @@ _ROLES = {
 def choose_columns(source: CohortSource, task: str) -> tuple[Table, Columns]:
     names = [table.name for _, table in source.tables]
     table = source.table(st.selectbox("Table", names) if len(names) > 1 else None)[1]
-    options, guessed, chosen = [_NONE, *table.header], vars(guess_columns(table)), {}
+    options, guessed, chosen = [_NONE, *table.header], vars(guess_columns(table, task=task)), {}
     for column, (role, label) in zip(
         st.columns(len(_ROLES[task])), _ROLES[task].items(), strict=True
     ):

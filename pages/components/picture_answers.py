@@ -9,7 +9,7 @@ from core.imaging.thumbnails import view_picture
 from pages.components.answer_card import about, answer_card
 from pages.components.file_input import file_input
 from pages.components.review_panel import show_why
-from pages.components.text import errors_shown, large_picture, lead, quiet
+from pages.components.text import errors_shown, large_picture, lead, problems_list, quiet
 from workflows.explanations import explain
 from workflows.predictions import predict_picture_files
 from workflows.stored_models import NamedModel
@@ -30,7 +30,8 @@ def picture_answers(named: NamedModel) -> None:
             about(model)
             return
         with st.spinner("Asking the model"):
-            answered = predict_picture_files(model, state["picture"])
+            answered, skipped = predict_picture_files(model, state["picture"])
+        problems_list([f"{name}: {reason}" for name, reason in skipped.items()])
         answered.sort(key=lambda one: (one[1].flag != UNFAMILIAR, one[1].confidence))
         for place, (name, answer, case) in enumerate(answered[:MAX_SHOWN]):
             picture, panel = st.columns([2, 3], gap="large")

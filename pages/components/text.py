@@ -93,3 +93,9 @@ def progress_shown() -> Iterator[Progress]:
         yield progress
     finally:
         bar.empty()
+
+
+def problems_list(problems: list[str]) -> None:
+    if problems:
+        with st.expander(f"Left out: {len(problems):,}", expanded=True, icon=":material/warning:"):
+            st.dataframe({"Cause": [for_screen(problem) for problem in problems]}, hide_index=True)

@@ -5,6 +5,7 @@ import numpy as np
 from tests import phantom
 from tests.pictures import body_slice, save, write_folders
 from workflows.comparisons import compared_models, comparison_status
+from workflows.evaluations import evaluate_model
 from workflows.stored_models import get_model
 
 SMALL = ("--network", "cifar-cnn", "--batch-size", 16)
@@ -30,8 +31,10 @@ def test_from_class_folders_to_a_flagged_picture(candor, tmp_path):
     save(noise, tmp_path / "new" / "noise.png")
     (one,) = candor("predict", "m", tmp_path / "new" / "a.jpg")["cases"]
     assert (one["prediction"], one["flag"]) == ("tumour", "confident")
-    flags = [case["flag"] for case in candor("predict", "m", tmp_path / "new")["cases"]]
-    assert flags == ["confident", "unfamiliar", "unfamiliar"]
+    (tmp_path / "new" / "bad.png").write_text("no picture")
+    batch = candor("predict", "m", tmp_path / "new")
+    assert [case["flag"] for case in batch["cases"]] == ["confident", "unfamiliar", "unfamiliar"]
+    assert [one["scan"] for one in batch["skipped"]] == ["bad.png"]
     assert b"mislabelled" not in get_model("m").model.to_bytes()
 
     candor("cohort", "add", write_folders(tmp_path / "e", 30, 2, first=90), "--name", "other")
@@ -128,3 +131,30 @@ def test_a_quick_reproduction_rewrites_only_its_section_and_resumes(candor, tmp_
     assert candor(*command, "--estimate")["seconds_left"] == 0
     candor(*command)
     assert page.read_text() == written
+
+
+def test_training_patients_are_known_by_their_folders_and_by_copies_under_new_ids(candor, tmp_path):
+    def add(name, folders, bodies, suffix="png"):
+        for folder, body in zip(folders, bodies, strict=True):
+            place = tmp_path / name / ("normal", "tumour")[body % 2] / "images" / folder
+            save(body_slice(body), place / f"{body}.{suffix}", quality=98)
+        return candor("cohort", "add", tmp_path / name, "--name", name)
+
+    assert add("first", [f"p{n % 12}" for n in range(24)], range(24))["patients"] == 12
+    candor("train", "first", "--name", "m", "--epochs", 1, "--folds", 2, *SMALL)
+    add("later", [f"p{n}" for n in range(8, 20)], range(100, 112))
+    add("copies", [f"q{n}" for n in range(12)], range(18, 30), "jpg")
+    for cohort, left_out in (("later", 4), ("copies", 6)):
+        assert candor("evaluate", "m", "--cohort", cohort)["left_out"] == left_out
+
+
+def test_no_column_that_names_a_patient_reaches_a_report(candor, tmp_path):
+    lines = ["who,file,label,surname,record,site,age"]
+    for n in range(100):
+        save(body_slice(n // 5, n % 5), tmp_path / "d" / f"{n}.png")
+        own = n // 5
+        lines.append(f"{own},{n}.png,{own % 2},Name{own},{55000 + own},S{own % 3},{40 + own}")
+    (table := tmp_path / "d" / "t.csv").write_text("\n".join(lines))
+    candor("cohort", "add", table, "--name", "c", "--patient-column", "who")
+    candor("train", "c", "--name", "m", "--epochs", 1, "--folds", 2, *SMALL)
+    assert list(evaluate_model(get_model("m")).columns) == ["site", "age"]

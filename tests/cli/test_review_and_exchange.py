@@ -57,6 +57,9 @@ def test_a_review_is_recorded_and_corrects_only_a_new_version(candor, table, tmp
     assert (changed, "corrected" in after.meaning.label) == ([int(key[5:])], True)
     assert candor("evaluate", "m") == figures
     assert "already has" in candor("correct", "m", exits=2)
+    candor("review", "m", key, "--agree")
+    assert candor("correct", "m")["corrected"] == 1
+    assert [case.label for case in get_cohort("c").cases] == [case.label for case in before.cases]
 
     why = candor("why", "m", key, "--picture", tmp_path / "why.jpg")
     assert len({one["patient"] for one in why["similar"]} - {right["patient"]}) == 4
@@ -217,3 +220,13 @@ def test_what_is_no_lung_nodule_is_unfamiliar(data):
     )
     assert np.mean([answer.flag == "unfamiliar" for answer in answers]) >= 0.95
     assert np.mean(model.cross_fit.verdicts.flags == "unfamiliar") <= 0.05
+
+
+def test_a_table_s_truth_and_disease_are_never_guessed_past_correction(candor, tmp_path):
+    rows = ["a,a,0.9,0.1", "a,b,0.8,0.2", "b,b,0.1,0.9", "a,a,0.7,0.3", "a,a,0.6,0.4"]
+    (table := tmp_path / "t.csv").write_text("\n".join(["class,ground_truth,p_a,p_b", *rows]))
+    assert "in class or in ground_truth" in candor("evaluate", "--predictions", table, exits=2)
+    table.write_text("\n".join(["class,label,p_a,p_b", *rows]))
+    for disease, sensitivity in (("a", 1), ("b", 0.5)):
+        found = candor("evaluate", "--predictions", table, "--disease", disease)["metrics"]
+        assert (found["accuracy"]["value"], found["tpr"]["value"]) == (0.8, sensitivity)

@@ -236,3 +236,33 @@ def test_a_table_of_pictures_without_labels_asks_for_the_label(tmp_path):
     (table := tmp_path / "t.csv").write_text("patient,image\nP1,a/1.png\nP2,a/2.png\n")
     with pytest.raises(InputError, match="Which column is the label"):
         imported(table)
+
+
+def test_numbered_pictures_get_their_own_labels_and_unnamed_ones_are_counted(tmp_path):
+    for number in range(1, 9):
+        save(body_slice(number), tmp_path / "d" / f"{number}.png")
+    lines = [f"{n},{7 - n},{'sick' if n < 3 else 'normal'}" for n in range(1, 7)]
+    (tmp_path / "d" / "t.csv").write_text("\n".join(["patient,image,label", *lines]))
+    cohort = imported(tmp_path / "d")
+    assert {case.name for case in cohort.cases if case.label} == {"6.png", "5.png"}
+    assert cohort.excluded[0].startswith("2 of the pictures beside the table")
+
+
+def test_masks_are_no_class_and_no_case_of_a_named_folder(tmp_path):
+    root = write_folders(tmp_path / "d", 6, 1)
+    save(body_slice(50), root / "masks" / "1.png")
+    save(body_slice(51), root / "tumour" / "1_mask.png")
+    assert imported(root).class_counts == {"normal": 3, "tumour": 3}
+    (root / "t.csv").write_text("folder,label\nnormal,0\ntumour,1")
+    assert imported(root).class_counts == {"0": 3, "1": 3}
+
+
+def test_a_deleted_patient_takes_only_their_own_notes(tmp_path):
+    for number in range(1, 5):
+        save(body_slice(number), tmp_path / "d" / f"{number}.png")
+    lines = ["1,1,a", "13,13x,a", "3,3x,b", "2,2,a", "3,3,b", "4,4,b"]
+    (tmp_path / "d" / "t.csv").write_text("\n".join(["patient,image,label", *lines]))
+    cohort = imported(tmp_path / "d", skip_bad_rows=True)
+    housekeeping.remove("patient", "3")
+    kept = [cohort.excluded[0], "A row that named a deleted patient."]
+    assert get_cohort(cohort.name).excluded == kept

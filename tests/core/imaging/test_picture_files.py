@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import SimpleITK as sitk
 from PIL import Image
 
 from core.calibration.familiarity import familiar_ranges, unfamiliar_reasons
@@ -27,6 +28,13 @@ def test_every_lossless_way_to_save_a_grey_picture_gives_its_pixels(tmp_path, mo
 def test_sixteen_bits_are_scaled_and_not_clipped(tmp_path):
     read = pixels_of(save(GREY.astype(np.uint16) * 7 + 31744, tmp_path / "a.png"))
     np.testing.assert_allclose(read, GREY, atol=1)
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif"])
+def test_sixteen_bits_a_colour_are_scaled_too(tmp_path, name):
+    values = (GREY.astype(np.uint16) * 7)[..., None].repeat(3, axis=2)
+    sitk.WriteImage(sitk.GetImageFromArray(values, isVector=True), tmp_path / name)
+    np.testing.assert_allclose(pixels_of(tmp_path / name), GREY, atol=1)
 
 
 def test_a_camera_s_orientation_is_applied(tmp_path):
