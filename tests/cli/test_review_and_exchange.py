@@ -151,7 +151,8 @@ def test_a_model_answers_the_same_elsewhere_and_is_recalibrated(
     )
     again = candor("model", "recalibrate", "guest", "--cohort", "local", "--name", "ours")
     assert again["metrics"]["nll"]["value"] < 0.7 * checked["metrics"]["nll"]["value"]
-    assert again["metrics"]["ece"]["value"] <= again["noise"]["ece"][1]
+    before, after = (found["metrics"]["calibration_intercept"] for found in (checked, again))
+    assert before["low"] > 0.5 and abs(after["value"]) < 0.15  # The local class mix is learned.
     guest, ours = (get_model(name).model for name in ("guest", "ours"))
     assert all((guest.weights[name] == ours.weights[name]).all() for name in guest.weights)
     assert (ours.card.judge.familiar, ours.card.judge.max_distance) == (
