@@ -39,15 +39,12 @@ def change_classes(
 
 
 def corrections(cases: Sequence[AnsweredCase]) -> dict[int, str]:
-    """The class, by its latest review, of each of the cohort's cases whose label was disputed.
+    """The class, by its latest decision, of each of the cohort's cases whose label was disputed.
 
     A dispute that was withdrawn is among them, so that its correction can be undone.
     """
-    return {
-        case.case_id: case.reviews[-1].label or case.label
-        for case in cases
-        if case.case_id and any(review.label not in ("", case.label) for review in case.reviews)
-    }
+    said = ((case, [review.label for review in case.reviews if review.label]) for case in cases)
+    return {c.case_id: labels[-1] for c, labels in said if c.case_id and set(labels) - {c.label}}
 
 
 def count_unapplied(labels: Mapping[int, str]) -> int:

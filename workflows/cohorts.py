@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import starmap
 from pathlib import Path
 from tempfile import TemporaryFile
+from typing import Any
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -191,6 +192,12 @@ def case_pictures(case_ids: Sequence[int]) -> dict[int, bytes]:
     return {case_id: stored[case_id] for case_id in case_ids if stored.get(case_id)}
 
 
+def case_folders(case_ids: Sequence[int]) -> dict[int, str]:
+    """Of the pictures whose patient is known only by a folder's name."""
+    sources = _column_of(case_ids, "source").items()
+    return {case_id: own["folder"] for case_id, own in sources if own and own.get("folder")}
+
+
 def each_case(case_ids: Sequence[int]) -> Iterator[Cases]:
     """One at a time, so that a large cohort need not be held."""
     for ids in _batches(case_ids) or [[]]:
@@ -224,7 +231,7 @@ def _mapped(folder: Path, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray
         return np.memmap(file, dtype, "w+", shape=shape)
 
 
-def _column_of(case_ids: Sequence[int], name: str) -> dict[int, bytes]:
+def _column_of(case_ids: Sequence[int], name: str) -> dict[int, Any]:
     with open_workspace().reading() as session:
         query = select(Case.id, getattr(Case, name))
         return {

@@ -118,13 +118,13 @@ def _columns(task: str, cases: HeldOut, case_ids: Sequence[int]) -> Columns:
                 select(Case.id, Case.source, Case.cells).where(span)
             )
         }
-        names = {
-            name.casefold() for name in session.scalars(select(Patient.name).join(Case).where(span))
-        }
+        named = select(Case.id, Patient.name).join(Patient).where(span)
+        names = {case_id: name.casefold() for case_id, name in session.execute(named)}
     rows = [stored.get(case_id, {}) for case_id in case_ids]
     for title in dict.fromkeys(title for row in rows for title in row):
         values = [str(row.get(title) or "") for row in rows]
-        is_id = len(own := set(map(str.casefold, values)) - {""}) > len(names) / 2 and own <= names
+        matches = sum(names.get(n) == v.casefold() for n, v in zip(case_ids, values, strict=True))
+        is_id = matches > len(names) / 2
         if not (is_id or {"patient", "label", "lesion"} & set(roles_named(title))):
             columns.setdefault(title, values)
     return _varying(columns, cases.patients)

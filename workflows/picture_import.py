@@ -24,6 +24,7 @@ from core.imaging.thumbnails import view_picture
 from core.progress import Progress, silent
 from core.reporting.sentences import size_phrase
 from core.workspace.scans import patient_ids
+from core.workspace.schema import Cohort
 from workflows.drafts import CohortSource, Draft
 from workflows.incoming import Incoming
 
@@ -72,7 +73,7 @@ class PictureDraft(Draft):
 
     @property
     def size(self) -> str:
-        has_ids = all(picture.row.patient for picture in self.pictures)
+        has_ids = all(picture.row.patient or picture.row.folder for picture in self.pictures)
         return size_phrase(len(self.pictures), len(set(self.groups)), has_ids)
 
     def example(self, row: int) -> tuple[bytes, str]:
@@ -80,15 +81,20 @@ class PictureDraft(Draft):
         return view_picture(load(arrays)["views"][0, 0]), picture.row.name.rpartition("/")[2]
 
     def case_records(self, session: Session, cohort_id: int) -> Iterator[dict[str, Any]]:
-        owners = patient_ids(session, filter(None, (p.row.patient for p in self.pictures)))
-        stored = self._arrays(self.pictures)
-        for picture, group, arrays in zip(self.pictures, self.groups, stored, strict=True):
+        # Every collection has a folder 1, so deleting it must not reach into another cohort.
+        cohort, rows = session.get_one(Cohort, cohort_id).name, [p.row for p in self.pictures]
+        names = [row.patient or (row.folder and f"{row.folder} ({cohort})") for row in rows]
+        owners, stored = patient_ids(session, filter(None, names)), self._arrays(self.pictures)
+        for picture, name, group, arrays in zip(
+            self.pictures, names, self.groups, stored, strict=True
+        ):
+            folder = {} if picture.row.patient else {"folder": picture.row.folder}
             yield {
-                "patient_id": owners.get(picture.row.patient),
+                "patient_id": owners.get(name),
                 "group_number": group,
                 "name": picture.row.name,
                 "part": picture.row.part,
-                "source": picture.source,
+                "source": picture.source | folder,
                 "cells": picture.row.cells,
                 "arrays": arrays,
                 "picture": b"",
@@ -167,9 +173,8 @@ def _group(draft: PictureDraft, header_ids: list[str], signatures: np.ndarray | 
     patients = [row.patient.casefold() for row in rows]
     are_known = all(patients)
     assert draft.picture_format
-    folders = one_spelling([row.folder for row in rows])
-    for row, folder in zip(rows, folders, strict=True):
-        row.patient = row.patient or folder  # It may be a mere batch, so looks still count.
+    for row, folder in zip(rows, folders := one_spelling([r.folder for r in rows]), strict=True):
+        row.folder = folder
     grouping = look_alikes.group_pictures(
         [patients, header_ids, folders, [p.digest for p in draft.pictures]],
         np.unique(draft.labels, return_inverse=True)[1],

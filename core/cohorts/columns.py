@@ -23,7 +23,7 @@ _USUAL_NAMES = {
     "series": "series seriesid seriesuid seriesinstanceuid",
     "split": "split set subset partition dataset datasplit traintest usage",
 }
-_PICTURE_NAMES = "image img picture file filename imageid imagename imageno pictureid fileid"
+_PICTURE_NAMES = "image img picture file filename imageid imagename pictureid fileid"
 """Pictures are often named by a bare number, which in a table of lesions would be a slice's."""
 
 

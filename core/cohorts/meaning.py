@@ -11,11 +11,11 @@ from core.cohorts.tables import header_key
 from core.errors import InputError
 from core.limits import MAX_CLASSES
 
-_DISEASE_WORD = "malig|suspic|cancer|carcinoma|tumou?r|neoplas|metast|progress|disease"
-_DISEASED = re.compile(rf"^(1|y|t|yes|true|pos|positive|\+)$|{_DISEASE_WORD}")
+_DISEASE_WORD = "malig|suspic|cancer|carcinoma|metast|progress|disease"
+_DISEASED = re.compile(rf"^(1|y|t|yes|true|pos|positive|\+|tumou?r)$|{_DISEASE_WORD}")
 _HEALTHY = re.compile(
-    r"^(0|b|n|no|f|false|neg|negative|-|low|low.risk|stable|control)$|\b(benign|normal|healthy)\b"
-    rf"|^(not?|non|un)\W*({_DISEASE_WORD}|lesion|finding|covid)|^not? "
+    r"^(0|b|n|no|f|false|neg|negative|-|low|low.risk|stable|control)$|\b(benign|normal|healthy|free)\b"
+    rf"|^(not?|non|un)\W*({_DISEASE_WORD}|tumou?r|lesion|finding|covid)|^not? "
 )
 
 

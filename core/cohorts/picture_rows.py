@@ -17,6 +17,8 @@ from core.imaging.picture_files import may_be_picture
 from core.imaging.sources import list_files
 
 _MASK_NAME = re.compile(r"(masks?|segs?|segmentations?|labels|gt)$|.*[_ -](mask|seg)(_\d+)?$")
+_MASK_FOLDERS = ("masks", "segmentations", "labels")
+"""Beside the classes, where a shorter name may well be a class."""
 _VAGUE_IDS = ("id", "case", "caseid")
 """Such a column may only number the pictures, so it names patients only if its values recur."""
 _IS_MASK = "By its name it is a mask."
@@ -74,7 +76,9 @@ def rows_from_folders(root: Path) -> tuple[list[PictureRow], dict[str, str]]:
             row.problem = "It is in no class folder."
         else:
             row.label, row.folder = names[0], "/".join(names[1:])
-            row.left_out = _IS_MASK * _names_a_mask(*names, path.stem)
+            row.left_out = _IS_MASK * (
+                names[0].casefold() in _MASK_FOLDERS or _names_a_mask(*names[1:], path.stem)
+            )
     usable = [row for row in rows if row.is_usable]
     respelt = _one_name_a_class(usable)
     _keep_patient_folders(usable)
@@ -114,7 +118,7 @@ def rows_from_table(
             is_mask = len(paths) > 1 and _names_a_mask(path.parent.name, path.stem)
             rows.append(replace(own, left_out=_IS_MASK * is_mask))
         rows += [] if paths else [row]
-    if len({row.folder for row in rows if not row.left_out}) == sum(not r.left_out for r in rows):
+    if len(set(ids := [row.folder for row in rows if row.is_usable])) == len(ids):
         rows = [replace(row, folder="") for row in rows]
     if unnamed := sum(
         p not in first_row and not _names_a_mask(p.parent.name, p.stem) for p in beside

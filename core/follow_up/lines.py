@@ -32,7 +32,8 @@ class Line:
     `rows` counts the table's rows that it stands for, and `role` is empty if none is stated.
     `only_axis` is the title of the diameter's column, in a table without a short axis.
     A row `is_blank` if it has no size, status or outline, not even N/A. A lesion
-    `is_identified` if SDTM's TU gives its role.
+    `is_identified` if SDTM's TU gives its role. `new_state` is what a column of its own says of a
+    new lesion, be that this row's or another at its visit.
     """
 
     where: str
@@ -46,6 +47,7 @@ class Line:
     only_axis: str = ""
     has_visit_number: bool = False
     is_identified: bool = False
+    new_state: str = ""
     is_blank: bool = False
     reading: Reading | None = None
     files: tuple[str, str] | None = None
@@ -86,8 +88,7 @@ def gather(lines: list[Line]) -> Measurements:
     by_reader = defaultdict(list)
     for line in usable:
         by_reader[line.patient, line.reader].append(line)
-    for own in by_reader.values():
-        _settle_against_baseline(own)
+    lines = lines + [new for own in by_reader.values() for new in _settle_against_baseline(own)]
     # Without one of its rows a response can be anything: CR for PD, or a lesion falsely new.
     spoilt = {line.patient for line in lines if line.problem}
     made.gaps += [
@@ -130,7 +131,7 @@ def _settle(lines: list[Line]) -> None:
     dates = defaultdict(set)
     for line in sorted(lines, key=_day):
         assert line.reading
-        roles[line.whose, line.reading.day] |= {line.role} - {""}
+        roles[line.whose, line.reading.day] |= {line.role}
         dates[line.whose].add(line.reading.date)
         if line.role:
             first_role.setdefault(line.whose, line.role)
@@ -156,23 +157,36 @@ def _settle(lines: list[Line]) -> None:
             line.reading = replace(line.reading, short_mm=line.reading.long_mm, long_mm=None)
 
 
-def _settle_against_baseline(lines: list[Line]) -> None:
-    """Of one patient and reader: what a row means depends on whether its lesion was there first."""
+def _settle_against_baseline(lines: list[Line]) -> list[Line]:
+    """Of one patient and reader: what a row means depends on whether its lesion was there first.
+
+    Gives a further line for each date on which a lesion is said to be new, and no row is of it.
+    """
     start = min(map(_day, lines))
     last_baseline_day = max(FIRST_DOSE_DAY, start + VISIT_SPAN_DAYS)
     first_lines = {line.lesion: line for line in sorted(lines, key=_day, reverse=True)}
+    unnamed, named_days = {}, set()
     for line in lines:
         assert line.reading
         first = first_lines[line.lesion]
+        is_late = _day(first) > last_baseline_day
+        if line is first and is_late and line.new_state:
+            line.role = NEW
         # A form with a row for new lesions at every date, baseline too, is blank while it has none.
         if line.is_named_new and not (first.is_blank and _day(first) == start):
             line.reading = replace(line.reading, state=tracks.PRESENT)
-        is_late = _day(line) > last_baseline_day and not line.is_identified
-        if line is first and is_late and line.role == tracks.NON_TARGET:
+        if line is first and is_late and line.role == tracks.NON_TARGET and not line.is_identified:
             line.problem = (
                 f"The non-target {line.lesion} first appears after baseline. Call it new, or add "
                 "its row at baseline."
             )
+        if (is_late or line.role == NEW) and line.reading.state != tracks.NOT_EVALUABLE:
+            named_days.add(_day(line))
+        elif line.new_state:
+            said = Reading(line.reading.day, line.reading.date, line.new_state)
+            new = Line(line.where, line.patient, "Unnamed lesion", line.reader, NEW, rows=0)
+            unnamed[said.day] = replace(new, reading=said)
+    return [line for day, line in unnamed.items() if day not in named_days]
 
 
 def _day(line: Line) -> float:
@@ -188,7 +202,8 @@ def _with_merges_resolved(own: list[Track]) -> list[Track]:
         if len(names) < 2 or not all(name in by_name for name in names):
             continue
         parts, began = [by_name[name] for name in names], merged.readings[0].day
-        if any(reading.day >= began for part in parts for reading, _ in part.sized):
+        are_alike = len({(part.role, part.is_node, bool(part.sized)) for part in parts}) == 1
+        if not are_alike or any(r.day >= began and mm for part in parts for r, mm in part.sized):
             continue
         for part in parts:
             part.readings = [reading for reading in part.readings if reading.day < began] + [

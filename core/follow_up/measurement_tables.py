@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import chain
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from core.follow_up.tracks import Track
 from core.imaging.sources import list_files
 
 MAX_UNREAD_NAMED = 20
+_KIND_OF_SCAN = re.compile(r"([a-z]+ )*(ct|mri?|pet|us|x-?ray)([ /+][a-z]*)*", re.IGNORECASE)
 
 Found = list[tuple[Path, Table]]
 
@@ -56,11 +57,19 @@ def read_lines(found: Found, date_order: str | None = None) -> tuple[list[Line],
         sheet = re.sub(r".*\[(.*)\]$", r"\1", table.name)
         sheets[sheet] += plain_tables.read_lines(table, day_first)
     lines = [line for own in sheets.values() for line in own]
-    for name, key in (("patient", str.casefold), ("lesion", _loosely), ("reader", _loosely)):
-        spellings = one_spelling([getattr(line, name) for line in lines], key)
-        for line, spelt in zip(lines, spellings, strict=True):
-            setattr(line, name, spelt)
+    _respell(lines, "patient", str.casefold)
+    _respell(lines, "reader", _loosely)
+    _forget_imaging_studies(lines)
+    by_patient = defaultdict(list)
+    for line in lines:
+        by_patient[line.patient].append(line)
+    for own in by_patient.values():
+        _respell(own, "lesion", _loosely)
     _refuse_patients_spelt_twice(lines)
+    for name in ("study", "reader"):
+        lacking = [own for own in sheets.values() if not any(getattr(n, name) for n in own)]
+        if len(lacking) < len(sheets):
+            _fill_from_other_sheets(name, list(chain(*lacking)), by_patient)
     return lines, [
         *_part_studies(sheets),
         *_not_read("Tables", [table.name for table in given if table not in tables]),
@@ -106,12 +115,41 @@ def _is_of_lesions(table: Table) -> bool:
     if (lacking := _lacking(table)) != ["diameter"]:
         return not lacking
     roles = plain_tables.columns_of(table).keys()
-    if "lesion" in roles and not ({"state", "role"} & roles or plain_tables.role_of_sheet(table)):
+    role = plain_tables.role_of_sheet(table)
+    if role == tracks.NON_TARGET and "state" not in roles:
         raise InputError(
-            f"{table.name} lists lesions by date, with no diameter or status. Add a status "
-            "column, with words such as present, gone or unequivocal progression, or remove it."
+            f"{table.name} has no diameter or status column. Add one named status, with words "
+            "such as present, gone or unequivocal progression."
         )
-    return bool("lesion" in roles or plain_tables.role_of_sheet(table))
+    return bool(role or "new" in roles or ("lesion" in roles and {"state", "role"} & roles))
+
+
+def _respell(lines: list[Line], name: str, key: Callable[[str], str]) -> None:
+    spellings = one_spelling([getattr(line, name) for line in lines], key)
+    for line, spelt in zip(lines, spellings, strict=True):
+        setattr(line, name, spelt)
+
+
+def _forget_imaging_studies(lines: list[Line]) -> None:
+    """A study column may name each scan or its kind, where a trial would span a patient's dates."""
+    dated = {(n.patient, n.study, n.reading.day) for n in lines if n.study and n.reading}
+    is_one_a_date = len({key[:2] for key in dated}) == len(dated)
+    if is_one_a_date or all(map(_KIND_OF_SCAN.fullmatch, {key[1] for key in dated})):
+        for line in lines:
+            line.study = ""
+
+
+def _fill_from_other_sheets(
+    name: str, lines: list[Line], by_patient: dict[str, list[Line]]
+) -> None:
+    """A sheet of new lesions may leave out the study or the reader, if its patient has but one."""
+    for line in (line for line in lines if line.patient):
+        stated = sorted({getattr(other, name) for other in by_patient[line.patient]} - {""})
+        if len(stated) > 1:
+            raise InputError(
+                f"{line.where}: Is its {name} {stated[0]} or {stated[1]}? Add a {name} column."
+            )
+        setattr(line, name, "".join(stated))
 
 
 def _not_read(what: str, names: Iterable[str]) -> list[str]:

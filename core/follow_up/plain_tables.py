@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from core.cohorts.tables import Table, header_key, is_missing
 from core.errors import InputError
@@ -26,6 +25,7 @@ COLUMNS = {
     "state": "(lesion)?(state|status)",
     "role": "(lesion)?(role|type|category|classification)|(is)?target(lesion)?"
     "|target(or|vs)?nontarget(or)?(new)?",
+    "present": "(is)?present",
     "new": "(any|is)?new(lesions?)?",
     "organ": "organ|site|location",
     "node": "(is)?(lymph)?(node|nodal)",
@@ -35,8 +35,11 @@ COLUMNS = {
     "mask": "(mask|seg|segmentation)(path|file)?",
 }
 _YES, _NO = ("1", "y", "yes", "true", "x"), ("0", "n", "no", "false")
-_MODALITY = re.compile(r"\b(ct|mri?|pet|ultrasound|x-?ray)\b", re.IGNORECASE)
-_SUM = re.compile(r"(?<![a-z])(sum|total|sld|sod)(of|target|ld|(?![a-z]))", re.IGNORECASE)
+_FINDINGS = ("long", "short", "state", "present", "new")
+_SUM = re.compile(
+    r"(targets?|lesions?)*(sum|(sub)?total|sld|sod)(of\w+|sum|all|targets?|lesions?|ld|diam(eters?)?|[mc]m)*"
+)
+_ASSESSMENT = re.compile(r"(nontarget|lesion)?(response|assessment|result|finding)")
 
 
 def columns_of(table: Table) -> dict[str, str]:
@@ -57,18 +60,18 @@ def columns_of(table: Table) -> dict[str, str]:
                 f"{table.name} has both {titles[0]} and {titles[1]}. Remove or rename one."
             )
         found |= {role: titles[0]} if titles else {}
-    if {"study", "patient"} <= found.keys():
-        studies, patients = (
-            {r[found[n]] for r in table.rows.values()} for n in ("study", "patient")
-        )
-        if len(studies) > len(patients) or any(map(_MODALITY.search, studies)):
-            del found["study"]  # They are imaging studies, not trials.
+    if not {"long", "short", "mask"} & found.keys():  # Beside sizes, it would be the whole visit's.
+        for title in (title for title in table.header if _ASSESSMENT.fullmatch(header_key(title))):
+            if any(cells.state_named(row[title]) for row in table.rows.values()):
+                found.setdefault("state", title)
     return found
 
 
 def role_of_sheet(table: Table) -> str:
-    """A sheet or file named Targets, Non-targets or New lesions gives its rows that role."""
-    return cells.role_named(re.sub(r".*\[(.*)\]$|\.\w+$", r"\1", table.name))
+    """By a name such as Non-targets or New lesions. A table of sizes may be new otherwise."""
+    role = cells.role_named(re.sub(r".*\[(.*)\]$|\.\w+$", r"\1", table.name))
+    has_sizes = bool({"long", "short", "mask"} & columns_of(table).keys())
+    return role if role == tracks.NON_TARGET or (role == tracks.NEW and not has_sizes) else ""
 
 
 def unread_columns(table: Table) -> list[str]:
@@ -84,6 +87,7 @@ def dates_of(table: Table) -> list[str]:
 
 def read_lines(table: Table, day_first: bool) -> Iterator[Line]:
     columns, kinds, usual_role = columns_of(table), _kind_titles(table), role_of_sheet(table)
+    read = []
     for number, row in table.rows.items():
         written = {role: " ".join(row.get(columns.get(role, ""), "").split()) for role in COLUMNS}
         cell = {role: "" if is_missing(text) else text for role, text in written.items()}
@@ -97,12 +101,15 @@ def read_lines(table: Table, day_first: bool) -> Iterator[Line]:
             and any(map(cells.names_node, (line.organ, lesion, *(row[title] for title in kinds))))
         )
         line.files = (cell["scan"], cell["mask"]) if cell["scan"] and cell["mask"] else None
-        line.is_blank = not (written["long"] or written["short"] or written["state"] or line.files)
+        line.is_blank = not (line.files or any(map(written.get, _FINDINGS)))
         if "short" not in columns and not line.files:
             line.only_axis = columns.get("long", "")
+        read.append((line, cell))
+    nodes = {(line.study, line.whose) for line, _ in read if line.is_node}
+    for line, cell in read:
+        line.is_node = (line.study, line.whose) in nodes  # Its organ may be written only once.
         try:
             _fill(line, cell, columns, day_first)
-            yield from _new_lesion_beside(line, cell["new"])
         except InputError as error:
             line.problem = str(error)
         yield line
@@ -113,21 +120,21 @@ def _kind_titles(table: Table) -> list[str]:
     return [title for title in table.header if re.fullmatch(COLUMNS["role"], header_key(title))]
 
 
-def _new_lesion_beside(line: Line, cell: str) -> Iterator[Line]:
-    """A yes may be of this row's lesion or of its visit. Either way something is new."""
-    if not cell or cell.casefold() in (*_NO, "none", "-") or not line.reading:
-        return
-    if not (state := tracks.PRESENT if cell.casefold() in _YES else cells.state_named(cell)):
+def _new_state(cell: str) -> str:
+    """Of a column that asks whether there is a new lesion, or how many. Empty for none."""
+    if cell.casefold() in (*_NO, "", "-", "none", "no new lesions") or re.fullmatch(
+        r"0[.,]0+", cell
+    ):
+        return ""
+    if cell.casefold() in _YES or re.fullmatch(r"\d+([.,]0+)?", cell):
+        return tracks.PRESENT
+    if not (state := cells.state_named(cell)):
         raise InputError(f"{cell} does not say whether a lesion is new. Use yes or no.")
-    if state not in (tracks.GONE, tracks.NOT_EVALUABLE):
-        new = Line(line.where, line.patient, "Unnamed lesion", line.reader, tracks.NEW, rows=0)
-        yield replace(
-            new, study=line.study, reading=Reading(line.reading.day, line.reading.date, state)
-        )
+    return "" if state in (tracks.GONE, tracks.NOT_EVALUABLE) else state
 
 
 def _fill(line: Line, cell: dict[str, str], columns: dict[str, str], day_first: bool) -> None:
-    if _SUM.search(line.lesion):
+    if _SUM.fullmatch(header_key(line.lesion)):
         line.left_out = "It is a sum, not a lesion."
         return
     for role in ("patient", "lesion"):
@@ -138,14 +145,15 @@ def _fill(line: Line, cell: dict[str, str], columns: dict[str, str], day_first: 
             f"A spreadsheet has rounded its patient id to {line.patient}. Save that column as text."
         )
     line.role = _role(cell["role"], columns.get("role", "")) or line.role
+    line.new_state = _new_state(cell["new"])
+    long_unit, short_unit = (_unit_in(columns.get(axis, "")) for axis in ("long", "short"))
     sizes = [
-        cells.read_size(
-            cell[axis],
-            cell["unit"] or ("cm" if header_key(columns.get(axis, "")).endswith("cm") else ""),
-        )
-        for axis in ("long", "short")
+        cells.read_size(cell["long"], cell["unit"] or long_unit or short_unit),
+        cells.read_size(cell["short"], cell["unit"] or short_unit or long_unit),
     ]
     size = sizes[bool(cell["short"]) and (line.is_node or not cell["long"])]
+    if not cell["state"] and cell["present"].casefold() in _YES + _NO:
+        cell["state"] = tracks.PRESENT if cell["present"].casefold() in _YES else tracks.GONE
     if cell["state"] and not cells.state_named(cell["state"]):
         raise InputError(
             f"{cell['state']} is no status. Use present, gone, too small, NE, equivocal or PD."
@@ -160,10 +168,16 @@ def _fill(line: Line, cell: dict[str, str], columns: dict[str, str], day_first: 
             else dates.read_day(when)
         )
         line.reading = Reading(*day, state, sizes[0][1], sizes[1][1])
-    elif state in (tracks.GONE, tracks.NOT_EVALUABLE) and not (line.files or line.is_named_new):
+    elif state in (tracks.GONE, tracks.NOT_EVALUABLE) and not (
+        line.files or line.is_named_new or line.new_state
+    ):
         line.left_out = "It has no date."
     else:
         raise InputError("It has no date.")
+
+
+def _unit_in(title: str) -> str:
+    return next((unit for unit in ("mm", "cm") if header_key(title).endswith(unit)), "")
 
 
 def _role(cell: str, title: str) -> str:

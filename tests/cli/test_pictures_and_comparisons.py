@@ -4,6 +4,8 @@ import numpy as np
 
 from tests import phantom
 from tests.pictures import body_slice, save, write_folders
+from workflows import housekeeping
+from workflows.cohorts import get_cohort
 from workflows.comparisons import compared_models, comparison_status
 from workflows.evaluations import evaluate_model
 from workflows.stored_models import get_model
@@ -146,6 +148,8 @@ def test_training_patients_are_known_by_their_folders_and_by_copies_under_new_id
     add("copies", [f"q{n}" for n in range(12)], range(18, 30), "jpg")
     for cohort, left_out in (("later", 4), ("copies", 6)):
         assert candor("evaluate", "m", "--cohort", cohort)["left_out"] == left_out
+    housekeeping.remove("patient", "p9 (later)")
+    assert [len(get_cohort(name).cases) for name in ("first", "later")] == [24, 11]
 
 
 def test_no_column_that_names_a_patient_reaches_a_report(candor, tmp_path):

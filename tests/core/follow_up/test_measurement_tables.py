@@ -212,6 +212,16 @@ SHRINKING = "P,T,0,50,,\nP,T,60,20,,\n"
         ("status,type", "P,T,0,50,alive,primary\nP,T,60,20,dead,primary", "PR"),
         ("x,y", "P,T1,0,20,,\nP,T1.1,60,16,,\nP,T1.2,60,9,,", "PD"),
         ("x,y", "P,T1,0,20,,\nP,T2,0,20,,\nP,T1/T2,60,28,,", "PR"),
+        ("role,x", "P,1,0,20,NT,\nP,2,0,30,target,\nP,1+2,60,80,target,", "NE"),
+        (
+            "x,y",
+            SHRINKING + "P,Total gastrectomy site,0,20,,\nP,Total gastrectomy site,60,90,,",
+            "PD",
+        ),
+        ("x,y", "P,T1,0,30,,\nP,T2,0,30,,\nP,T1/T2,60,40,,\nP,T1,60,0,,\nP,T2,60,0,,", "PR"),
+        ("role,present", SHRINKING + "P,N,60,,new,N", "PR"),
+        ("is_new,x", SHRINKING + "P,N,60,equivocal,yes,", "PR"),
+        ("new_lesions,role", "P,T,0,50,0.0,\nP,T,60,20,0.0,\nP,N,60,9,1.0,NT", "PD"),
         ("x,y", "P,T1,0,50,,\nP,t 01,60,20,,", "PR"),
         ("x,y", "P,T,0,15,,\nP,Sum (mm),0,15,,\nP,T,60,18,,\nP,Sum (mm),60,18,,", "SD"),
         ("is_target,x", SHRINKING + "P,N,60,14,no,", "PD"),
@@ -222,7 +232,7 @@ SHRINKING = "P,T,0,50,,\nP,T,60,20,,\n"
         ("Target/Non-target,x", "P,1,0,20,T,\nP,2,0,40,NT,\nP,1,60,30,T,\nP,2,60,10,NT,", "PD"),
         ("short_axis,site", "P,LN1,0,30,16,Neck\nP,LN1,60,31,23,Neck", "PD"),
         ("short_axis,type", "P,T,0,30,16,axillary_node\nP,T,60,31,23,axillary_node", "PD"),
-        ("organ,status", "P,T,0,20,Lymph node,\nP,T,60,8,Lymph node,CR", "CR"),
+        ("organ,status", "P,T,0,20,Lymph node,\nP,T,60,8,,CR", "CR"),
         ("x,y", "P,T1,0,20,,\nP,T1.1,60,6,,\nP,T1.2,60,5,,", "PR"),
     ],
 )
@@ -232,14 +242,14 @@ def test_trial_habits_give_the_right_response(tmp_path, header, rows, expected):
 
 
 def test_a_study_column_parts_patients_who_share_a_number(tmp_path):
-    text = "study,patient,day,diameter\nA,1,0,50\nB,1,60,20\nB,2,0,20\n"
-    assert [track.patient for track in read(tmp_path, text).tracks] == ["1 (A)", "1 (B)", "2"]
+    text = "study,patient,day,diameter\nCT-1,1,0,50\nPET-PANC,1,0,20\nPET-PANC,1,60,20\n"
+    assert [track.patient for track in read(tmp_path, text).tracks] == ["1 (CT-1)", "1 (PET-PANC)"]
 
 
 @pytest.mark.parametrize("studies", [("CT chest", "MRI", "MRI"), ("1.2.1", "1.2.2", "1.2.3")])
 def test_imaging_studies_do_not_part_a_patient(tmp_path, studies):
-    text = "study,patient,day,diameter\n{},1,0,50\n{},1,60,20\n{},2,0,20\n".format(*studies)
-    assert [track.patient for track in read(tmp_path, text).tracks] == ["1", "2"]
+    text = "study,patient,day,diameter\n{},1,0,50\n{},1,60,20\n{},1,90,20\n".format(*studies)
+    assert [track.patient for track in read(tmp_path, text).tracks] == ["1"]
 
 
 @pytest.mark.parametrize(
@@ -257,6 +267,11 @@ def test_a_patient_with_a_bad_row_gets_no_response(tmp_path, rows, cause):
     assert ([t.patient for t in made.tracks], made.counts.total()) == (["Q"], text.count("\n"))
 
 
+def test_one_axis_s_unit_holds_for_the_other(tmp_path):
+    (node,) = read(tmp_path, "patient,day,long axis (cm),short axis,node\nP,0,3,2,yes").tracks
+    assert (node.readings[0].long_mm, node.readings[0].short_mm) == (30, 20)
+
+
 def test_ids_that_differ_in_zeros_are_asked_about(tmp_path):
     with pytest.raises(InputError, match="Are 007 and 7 one patient"):
         read(tmp_path, "patient,day,diameter\n007,0,50\n7,60,20\n")
@@ -266,7 +281,8 @@ def in_files(folder, **tables):
     for name, text in tables.items():
         (folder / f"{name}.csv").write_text(text)
     lines, notes = read_lines(find_measurement_tables(folder))
-    return [visit.response for visit in responses(gather(lines).tracks)], notes
+    own = [track for track in gather(lines).tracks if track.patient == "P"]
+    return [visit.response for visit in responses(own)], notes
 
 
 @pytest.mark.parametrize(
@@ -274,13 +290,28 @@ def in_files(folder, **tables):
     [
         {"other": "patient,lesion,day,status\nP,N,0,present\nP,N,60,unequivocal progression"},
         {"New lesions": "patient,day,site\nP,60,brain"},
+        {"form": "patient,day,any new lesions?\nP,0,no\nP,60,yes"},
+        {"Non-targets": "patient,lesion,day,response\nP,T,0,present\nP,T,60,PD"},
     ],
 )
 def test_sheets_without_diameters_count_and_what_is_unread_is_named(tmp_path, others):
-    targets = "patient,lesion,day,diameter,remark\nP,T,0,50,big\nP,T,60,20,"
+    targets = "patient,reader,lesion,day,diameter,remark\nP,R,T,0,50,big\nP,R,T,60,20,"
     found, notes = in_files(tmp_path, targets=targets, ages="patient,age\nP,61", **others)
     assert found == [None, "PD"]
     assert [note.split(": ")[1] for note in notes[-2:]] == ["ages.csv.", "remark."]
+
+
+@pytest.mark.parametrize(
+    "others",
+    [
+        {"New lesions": "patient,day,any new lesions?\nP,60,No"},
+        {"Biopsy": "patient,lesion,day,histology\nP,T01,3,adeno"},
+        {"more": "patient,lesion,day,diameter\nQ,T1,0,9\nR,T1,0,9\nS,T1,0,9"},
+    ],
+)
+def test_other_sheets_and_a_file_s_name_invent_no_new_lesion(tmp_path, others):
+    split = "patient,lesion,day,diameter\nP,T01,0,50\nP,T01.1,60,10\nP,T01.2,60,9"
+    assert in_files(tmp_path, new=split, **others)[0] == [None, "PR"]
 
 
 def test_one_date_order_holds_for_every_table(tmp_path):
