@@ -12,7 +12,7 @@ from core.cohorts.rows import Row, lesions_of_row
 from core.errors import InputError
 from core.imaging.contents import MaskSource, Series
 from core.imaging.discovery import discover
-from core.imaging.mask import Mask
+from core.imaging.mask import FRAGMENT_VOLUME_SHARE, Mask
 from core.imaging.volume import Volume
 from core.progress import Progress, silent
 from core.workspace.home import open_workspace
@@ -46,7 +46,9 @@ def read_batch(
             if row.problem or row.scan is None:
                 raise InputError(row.problem)
             volume, staged = stage_series(staging, row.scan, row.series_id or None)
-            lesions = lesions_of_row(row, volume, share_outcomes=True)
+            lesions = lesions_of_row(
+                row, volume, share_outcomes=True, fragment_share=FRAGMENT_VOLUME_SHARE
+            )
         except InputError as error:
             yield BatchScan(title, str(error))
             continue
@@ -92,16 +94,19 @@ def _rows_from_folders(root: Path) -> list[tuple[str, Row]]:
         for item in contents.skipped
         if item.is_fault
     ]
+    found = {mask: _nearest_scans(mask, contents.series) for mask in contents.masks}
+    nearest: dict[Series, int] = defaultdict(int)
+    for depth, owners in found.values():
+        for series in owners:
+            nearest[series] = max(nearest[series], depth)
     masks: dict[Series, list[Path | MaskSource]] = defaultdict(list)
-    for mask in contents.masks:
-        same = [
-            series for series in contents.series if mask.patient in ("", series.tag("PatientID"))
-        ]
-        within = (
-            [s for s in same if s.path.is_relative_to(folder)] for folder in mask.path.parents
-        )
-        named = [series for series in same if series.tag("SeriesInstanceUID") == mask.series_uid]
-        if len(owners := mask.series_under(named or next(filter(None, within), []))) == 1:
+    has_faults = bool(rows)
+    for mask, (depth, owners) in found.items():
+        # Its own scan may be missing or unreadable, and another patient's have the same grid.
+        if depth < len(mask.path.parent.parts) and not mask.series_uid:
+            is_safe = not (has_faults and depth <= len(root.parts))
+            owners = [own for own in owners if is_safe and nearest[own] == depth]
+        if len(owners) == 1:
             masks[owners[0]].append(mask)
         else:
             problem = (
@@ -118,3 +123,14 @@ def _rows_from_folders(root: Path) -> list[tuple[str, Row]]:
             )
         )
     return rows
+
+
+def _nearest_scans(mask: MaskSource, scans: list[Series]) -> tuple[int, list[Series]]:
+    """The depth of the nearest folder with scans, and those of them that the mask fits."""
+    same = [series for series in scans if mask.patient in ("", series.tag("PatientID"))]
+    if named := [series for series in same if series.tag("SeriesInstanceUID") == mask.series_uid]:
+        return 0, named
+    for folder in mask.path.parents:
+        if within := [series for series in same if series.path.is_relative_to(folder)]:
+            return len(folder.parts), mask.series_under(within)
+    return 0, []

@@ -10,7 +10,14 @@ from sqlalchemy.orm import Session
 from core.errors import InputError
 from core.follow_up.measured import measured
 from core.follow_up.recist import VisitResponse, responses
-from core.follow_up.tracks import MEASURED, NOT_EVALUABLE, Reading, Track, by_patient_and_reader
+from core.follow_up.tracks import (
+    MEASURED,
+    NOT_EVALUABLE,
+    PROPOSED,
+    Reading,
+    Track,
+    by_patient_and_reader,
+)
 from core.imaging.pictures import lesion_picture
 from core.workspace.home import open_workspace
 from core.workspace.lesions import current_mask
@@ -96,6 +103,15 @@ def scan_tracks(*conditions: ColumnElement[bool]) -> list[Track]:
                 reading.revision = lesion.revision
         session.flush()
         return load_tracks(session, ON_SCANS, *conditions)
+
+
+def proposed_lesions(scan_id: int) -> set[int | None]:
+    """The ids of the outlines that Candor drew on a scan, and nobody has yet confirmed."""
+    own = select(StoredReading.lesion_id).filter_by(
+        scan_id=scan_id, state=PROPOSED, made_lesion=True
+    )
+    with open_workspace().reading() as session:
+        return set(session.scalars(own))
 
 
 def take_sizes(session: Session, reading: StoredReading, lesion: Lesion) -> None:

@@ -119,9 +119,18 @@ def _days_between(prior: Volume, current: Volume, days: int | None) -> int:
     return days
 
 
+def _are_on_trust(*lesions: tuple[Volume, Mask]) -> bool:
+    """Whether there are crops, each with its lesion in the middle."""
+    crops = [(volume, measure(volume, m)) for volume, m in lesions if not volume.is_whole_scan]
+    return bool(crops) and all(
+        np.linalg.norm(own.centre_mm - crop.grid.middle_mm) <= own.long_axis_mm / 2 + MATCH_SLACK_MM
+        for crop, own in crops
+    )
+
+
 def _matched(prior: Volume, before: list[Mask], current: Volume, now: list[Mask]) -> dict[int, int]:
-    """For each current lesion, the prior one in its place. A pair of crops is taken on trust."""
-    if len(before) == len(now) == 1 and not (prior.is_whole_scan and current.is_whole_scan):
+    """For each current lesion, the prior one in its place. Crops are too small to align."""
+    if len(before) == len(now) == 1 and _are_on_trust((prior, before[0]), (current, now[0])):
         return {0: 0}
     whole, was, are = (
         align(prior, current),

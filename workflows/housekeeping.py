@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from core.caches import forget_all
 from core.errors import InputError
+from core.follow_up.tracks import NOT_EVALUABLE, PROPOSED
 from core.workspace import jobs
 from core.workspace.home import open_workspace
 from core.workspace.names import by_id, by_name, clean_name, unused_name
@@ -56,7 +57,7 @@ def remove(kind: str, key: str | int) -> None:
             _refuse_if_in_cohort(
                 session, (Lesion.scan_id if kind == "scan" else Lesion.id) == record.id
             )
-            _refuse_if_baseline(session, getattr(StoredReading, f"{kind}_id") == record.id)
+            _refuse_if_responses_need(session, getattr(StoredReading, f"{kind}_id") == record.id)
         if kind == "comparison":
             session.execute(delete(Run).where(Run.id.in_(record.run_ids)))
         if kind == "patient":
@@ -128,12 +129,18 @@ def _refuse_if_in_cohort(session: Session, lesions: ColumnElement[bool]) -> None
         )
 
 
-def _refuse_if_baseline(session: Session, readings: ColumnElement[bool]) -> None:
-    """Without it, a later date would silently become the baseline."""
+def _refuse_if_responses_need(session: Session, readings: ColumnElement[bool]) -> None:
+    """Without it, a later date would silently become the baseline, or lose its smallest sum."""
     for reading in session.scalars(select(StoredReading).where(readings)):
         days = session.scalars(select(StoredReading.day).filter_by(track_id=reading.track_id)).all()
         if min(days) == reading.day < max(days):
             name = session.get_one(StoredTrack, reading.track_id).name
             raise InputError(
                 f"It is the baseline of {name}. Stop following that first, on Follow-up."
+            )
+        if reading.day < max(days) and reading.state not in (PROPOSED, NOT_EVALUABLE):
+            name = session.get_one(StoredTrack, reading.track_id).name
+            raise InputError(
+                f"Later responses depend on this reading of {name}. Mark it not evaluable first, "
+                "on Follow-up."
             )

@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import date
 
 import numpy as np
-from sqlalchemy import delete, select
+from sqlalchemy import delete, exists, select
 from sqlalchemy.orm import Session
 
 from core.errors import InputError
@@ -22,7 +22,15 @@ from core.workspace.home import open_workspace
 from core.workspace.lesions import current_mask, lesion_with_mask
 from core.workspace.names import by_id, clean_name, first_free
 from core.workspace.scans import patient_named
-from core.workspace.schema import Case, Lesion, MaskRevision, Scan, StoredReading, StoredTrack
+from core.workspace.schema import (
+    Case,
+    Lesion,
+    MaskRevision,
+    Scan,
+    StoredReading,
+    StoredReview,
+    StoredTrack,
+)
 from core.workspace.tracks import load_tracks, mask_of
 from workflows.alignments import alignment_of
 from workflows.follow_up import ON_SCANS, take_sizes
@@ -59,8 +67,11 @@ def place_scan(scan_id: int, patient: str, day: date) -> None:
         forget_unused_patients(session)
 
 
-def follow_lesions(lesion_ids: list[int], organ: str) -> None:
-    """At baseline the largest become targets, as far as RECIST allows. Later, they are new."""
+def follow_lesions(lesion_ids: list[int], organ: str, *, are_new: bool = False) -> None:
+    """At baseline the largest become targets, as far as RECIST allows. Later, they are new.
+
+    Only the user knows whether a scan soon after the first is of another region or a follow-up.
+    """
     with open_workspace().writing() as session:
         lesions = [by_id(session, Lesion, lesion_id) for lesion_id in lesion_ids]
         added = []
@@ -82,10 +93,20 @@ def follow_lesions(lesion_ids: list[int], organ: str) -> None:
             added.append((track, reading))
         for track, reading in sorted(added, key=lambda pair: -(pair[1].long_mm or 0)):
             baseline = visits_of(_tracks(session, track.patient_id))[0]
-            if reading.day > max(own.day for own in baseline.values()):
+            if are_new or reading.day > max(own.day for own in baseline.values()):
                 track.role = words.NEW
             elif not _faults_added(session, track, words.TARGET, organ):
                 track.role = words.TARGET
+
+
+def may_join_baseline(tracks: list[Track], day: str) -> bool:
+    """Whether a scan of this ISO date can be part of the first visit."""
+    if not tracks:
+        return True
+    probe = Track(
+        "", "", readings=[Reading(date.fromisoformat(day).toordinal(), day, words.MEASURED)]
+    )
+    return len(tracks) in visits_of([*tracks, probe])[0]
 
 
 def change_track(track_id: int, role: str, organ: str) -> None:
@@ -193,7 +214,8 @@ def _reading(
         if old.made_lesion and old.lesion_id != (keep and keep.id):
             in_cohort = select(MaskRevision.lesion_id).join(Case)
             unused = Lesion.id == old.lesion_id, Lesion.revision == 1, Lesion.id.not_in(in_cohort)
-            session.execute(delete(Lesion).where(*unused))
+            unjudged = Lesion.label == "", ~exists().where(StoredReview.lesion_id == Lesion.id)
+            session.execute(delete(Lesion).where(*unused, *unjudged))
     scan.kept = True
     session.add(
         reading := StoredReading(

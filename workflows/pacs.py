@@ -19,6 +19,7 @@ from core.progress import Progress, silent
 from core.reporting.model_facts import warnings_of
 from core.workspace.files import write_atomically
 from core.workspace.home import open_workspace
+from workflows.follow_up import proposed_lesions
 from workflows.incoming import Incoming
 from workflows.scans import add_each_series, dicom_origin, open_scan
 from workflows.stored_models import NamedModel
@@ -111,8 +112,10 @@ def result_objects(scan_id: int, named: NamedModel | None) -> list[Dataset]:
     scan, origin = open_scan(scan_id), dicom_origin(scan_id)
     if not origin or not origin.tags["StudyInstanceUID"]:
         raise InputError("This scan did not come as DICOM, so it has no study to add results to.")
-    if not (lesions := [lesion for lesion in scan.lesions if lesion.mask.inside.size]):
-        raise InputError("There is no outlined lesion to send. Outline one first.")
+    unconfirmed = proposed_lesions(scan_id)
+    lesions = [own for own in scan.lesions if own.mask.inside.size and own.id not in unconfirmed]
+    if not lesions:
+        raise InputError("There is no outlined lesion to send. Outline or confirm one first.")
     if named:
         refuse_other_task(named.model, "lesion")
     findings = []

@@ -16,6 +16,7 @@ from core.cohorts.picture_case import picture_case
 from core.cohorts.picture_rows import find_pictures
 from core.errors import InputError
 from core.imaging.mask import Mask
+from core.imaging.outline_faults import GOES_ON, NOTHING_THERE, OutlineFaults, outline_faults
 from core.imaging.picture_files import read_picture
 from core.imaging.volume import Volume
 from core.reporting.answers import Answer, answers
@@ -37,9 +38,22 @@ def predict_lesions(
     model: Model, volume: Volume, masks: list[Mask], *, synthetic: bool = False
 ) -> list[Answer]:
     refuse_other_task(model, "lesion")
-    return predict_cases(
-        model, Cases.join([lesion_case(volume, mask) for mask in masks]), synthetic
-    )
+    cases = Cases.join([lesion_case(volume, mask) for mask in masks])
+    return [
+        _with_faults(answer, outline_faults(volume, mask))
+        for answer, mask in zip(predict_cases(model, cases, synthetic), masks, strict=True)
+    ]
+
+
+def _with_faults(answer: Answer, faults: OutlineFaults) -> Answer:
+    if answer.flag == UNFAMILIAR:
+        return answer
+    if faults.holds_nothing:
+        return replace(answer, flag=UNFAMILIAR, reasons=[NOTHING_THERE])
+    if faults.stops_short:
+        others = answer.reasons if answer.flag == REVIEW else []
+        return replace(answer, flag=REVIEW, reasons=[GOES_ON, *others])
+    return answer
 
 
 def predict_picture_files(

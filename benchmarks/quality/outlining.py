@@ -16,6 +16,7 @@ from core.cohorts.lesion_case import lesion_case
 from core.imaging.discovery import discover
 from core.imaging.mask import Mask
 from core.imaging.mask_reading import read_segments
+from core.imaging.outline_faults import outline_faults
 from models.devices import cpu
 from models.inputs import inputs_of
 from models.predictor import members_of
@@ -65,7 +66,13 @@ def predictions(nodules, dragged):
     redrawn = Cases.join([lesion_case(n.volume, m) for n, m in zip(nodules, dragged, strict=True)])
     rows = model.training_rows(reference.digests)
     labels, own = model.held_out.labels[rows], (model.held_out.folds[rows], np.arange(len(rows)))
-    for title, cases in (("reference masks", reference), ("one-drag masks", redrawn)):
+    for title, cases, masks in (
+        ("reference masks", reference, [n.mask for n in nodules]),
+        ("one-drag masks", redrawn, dragged),
+    ):
+        doubted = np.array(
+            [any(outline_faults(n.volume, m)) for n, m in zip(nodules, masks, strict=True)]
+        )
         inputs = inputs_of(cases, model.card.recipe.picture_px, cpu())
         logits, confidence, _ = zip(
             *(score(n, inputs, cpu()) for n, _ in members_of(model, cases)), strict=True
@@ -74,15 +81,32 @@ def predictions(nodules, dragged):
             Outputs(np.array(logits)[own], np.array(confidence)[own], cases.traits)
         )
         passed, wrong = (
-            verdicts.flags == "confident",
+            (verdicts.flags == "confident") & ~doubted,
             verdicts.probabilities.argmax(axis=1) != labels,
         )
         print(
             f"{title}: AUC {auc(verdicts.probabilities[:, 1], labels == 1):.3f}, unflagged "
             f"{passed.mean():.0%}, "
             f"of them wrong {wrong[passed].mean():.1%}, missed disease "
-            f"{(wrong & passed)[labels == 1].mean():.1%}"
+            f"{(wrong & passed)[labels == 1].mean():.1%}; outline doubted {doubted.mean():.1%}"
         )
+
+
+def part_outlines(nodules):
+    """How often an outline is doubted: whole, and with some of its slices left out."""
+    tall = [n for n in nodules if len(n.mask.inside) > 2]
+    for title, kept in {
+        "all slices": lambda areas: slice(None),
+        "the widest slice": lambda areas: areas.argmax(),
+        "the first slice": lambda areas: 0,
+        "the first half": lambda areas: slice(len(areas) // 2),
+    }.items():
+        doubted = []
+        for n in tall:
+            inside, slices = np.zeros_like(n.mask.inside), kept(n.mask.inside.sum(axis=(1, 2)))
+            inside[slices] = n.mask.inside[slices]
+            doubted.append(any(outline_faults(n.volume, Mask.tight(inside, n.mask.box))))
+        print(f"Of {len(tall)} outlines with {title}, {np.mean(doubted):.1%} are doubted")
 
 
 def tumours(path, name):
@@ -93,7 +117,8 @@ def tumours(path, name):
 
 
 def main(nodules_path, ircad_path, ibsi_path):
-    nodules = [n for n in read_nodules(Path(nodules_path)) if n.is_unseen_by_outliner] * 2
+    part_outlines(every := list(read_nodules(Path(nodules_path))))
+    nodules = [n for n in every if n.is_unseen_by_outliner] * 2
     dragged = overlap("Nodules of unseen patients", [(n.volume, n.mask) for n in nodules])
     clear = [
         dice(mask, n.mask)

@@ -6,6 +6,7 @@ The folder holds ircad-liver.zip, liver-two-dates.zip and ibsi-lung.zip.
 """
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -17,11 +18,13 @@ from benchmarks.quality.outlining import tumours
 from core.cohorts.cases import Cases
 from core.cohorts.lesion_case import lesion_case
 from core.cohorts.picture_case import picture_case
+from core.errors import InputError
 from core.imaging.discovery import discover
 from core.imaging.mask import Mask
 from core.imaging.pictures import WINDOWS_HU
 from workflows.incoming import Incoming
-from workflows.predictions import new_outputs
+from workflows.outlining import outline_by_line
+from workflows.predictions import new_outputs, predict_cases, predict_lesions
 from workflows.stored_models import get_model
 
 TISSUES_HU = {"air": (-1024, -985), "muscle": (25, 70), "bone": (200, 1500), "fat": (-130, -70)}
@@ -50,7 +53,18 @@ def lesion_kinds(folder, random):
         f"outlines in {n}": balls_in(liver[0][0], *hu, random) for n, hu in TISSUES_HU.items()
     }
     kinds["outlines in empty lung"] = balls_in(mass[0][0], -920, -780, random)
-    return {name: [lesion_case(*lesion) for lesion in own] for name, own in kinds.items()}
+    kinds["drags in empty lung"] = drags_in_lung(mass[0][0], random)
+    return {name: list(own) for name, own in kinds.items()}
+
+
+def drags_in_lung(volume, random):
+    """Of 6 mm, where nothing is near. The outliner often takes the nearest small vessel."""
+    is_empty = ndimage.maximum_filter(volume.hu, (3, 11, 11)) < -650
+    is_empty &= ndimage.uniform_filter(volume.hu.astype(np.float32), (3, 11, 11)) > -930
+    for index in random.permutation(np.argwhere(is_empty))[:COUNT]:
+        with suppress(InputError):
+            ends_mm = volume.grid.to_mm(index[::-1]) + np.array([(-3, 0, 0), (3, 0, 0)])
+            yield volume, outline_by_line(volume, ends_mm)
 
 
 def picture_kinds(folder, photographs, random):
@@ -95,9 +109,14 @@ def report(model, kinds):
     print(
         f"  ordinary held-out cases: {np.mean(model.cross_fit.verdicts.flags == 'unfamiliar'):.1%}"
     )
-    for name, cases in kinds.items():
-        outputs = new_outputs(model, Cases.join(cases))
-        flags = model.card.judge.verdicts(outputs).flags
+    for name, given in kinds.items():
+        if form := model.card.picture_format:
+            cases = Cases.join([picture_case(picture, form) for picture in given])
+            answers = predict_cases(model, cases, synthetic=False)
+        else:
+            cases = Cases.join([lesion_case(*lesion) for lesion in given])
+            answers = [predict_lesions(model, volume, [mask])[0] for volume, mask in given]
+        flags, outputs = np.array([answer.flag for answer in answers]), new_outputs(model, cases)
         far = np.mean(outputs.distances > model.card.judge.max_distance)
         print(
             f"  {name} ({len(cases)}): {np.mean(flags == 'unfamiliar'):.0%}; by distance alone "
@@ -111,12 +130,8 @@ def main(folder, picture_model=None, photographs=None):
     report(get_model("lung-nodule").model, lesion_kinds(Path(folder), random))
     if picture_model:
         print(picture_model)
-        model, kinds = (
-            get_model(picture_model).model,
-            picture_kinds(Path(folder), Path(photographs), random),
-        )
-        form = model.card.picture_format
-        report(model, {name: [picture_case(p, form) for p in own] for name, own in kinds.items()})
+        kinds = picture_kinds(Path(folder), Path(photographs), random)
+        report(get_model(picture_model).model, kinds)
 
 
 if __name__ == "__main__":

@@ -108,7 +108,13 @@ def resolve_paths(rows: list[Row], columns: Columns, finder: PathFinder) -> None
             row.problem = str(error)
 
 
-def lesions_of_row(row: Row, volume: Volume, *, share_outcomes: bool) -> list[tuple[str, Mask]]:
+def lesions_of_row(
+    row: Row,
+    volume: Volume,
+    *,
+    share_outcomes: bool,
+    fragment_share: float = DECLARED_FRAGMENT_SHARE,
+) -> list[tuple[str, Mask]]:
     """The lesion that a row's label is about. Several are an error, unless they share it."""
     sources = [s for m in row.masks for s in (find_masks(m) if isinstance(m, Path) else [m])]
     segments = [segment for source in sources for segment in read_segments(source, volume)]
@@ -117,7 +123,7 @@ def lesions_of_row(row: Row, volume: Volume, *, share_outcomes: bool) -> list[tu
         segments = [segment for segment in segments if names_lesion(segment[0], row.lesion)]
         if not segments:
             raise InputError(f"Its mask has no lesion {row.lesion}; it has {listing}.")
-    lesions = as_lesions(segments, volume.grid, DECLARED_FRAGMENT_SHARE)
+    lesions = as_lesions(segments, volume.grid, fragment_share)
     if len(lesions) > 1 and not share_outcomes:
         raise InputError(
             f"Its mask holds {len(lesions)} lesions. Does its label apply to each? If so, share "

@@ -82,7 +82,7 @@ Visit = dict[int, Reading]
 def visits_of(tracks: Sequence[Track]) -> list[Visit]:
     """Dates close together are one visit, as long as no lesion is read on both.
 
-    A lesion that is called new never joins the first.
+    A lesion that is called new never joins the first. A proposal is no reading, and gives way.
     """
     by_day: dict[float, Visit] = defaultdict(dict)
     for place, track in enumerate(tracks):
@@ -92,11 +92,16 @@ def visits_of(tracks: Sequence[Track]) -> list[Visit]:
     began = -math.inf
     for day in sorted(by_day):
         is_new = len(visits) == 1 and any(tracks[place].role == NEW for place in by_day[day])
-        if day - began > VISIT_SPAN_DAYS or is_new or by_day[day].keys() & visits[-1].keys():
+        is_read_again = bool(visits) and bool(_read(by_day[day]).keys() & _read(visits[-1]).keys())
+        if day - began > VISIT_SPAN_DAYS or is_new or is_read_again:
             visits.append({})
             began = day
-        visits[-1] |= by_day[day]
+        visits[-1] |= by_day[day] | _read(visits[-1])
     return visits
+
+
+def _read(visit: Visit) -> Visit:
+    return {place: reading for place, reading in visit.items() if reading.state != PROPOSED}
 
 
 def by_patient_and_reader(tracks: Iterable[Track]) -> dict[tuple[str, str], list[Track]]:

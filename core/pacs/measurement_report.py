@@ -10,6 +10,7 @@ from pydicom import Dataset, uid
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
+from core.calibration.familiarity import CUT_OFF
 from core.calibration.flags import UNFAMILIAR
 from core.imaging.dicom_series import DicomOrigin
 from core.imaging.measuring import Measurement
@@ -93,6 +94,8 @@ def _group(
         )
     )
     evaluations, words = [], [(codes.DCM.Comment, RESEARCH)]
+    if sizes.is_cut_off:
+        words.append((codes.DCM.Comment, CUT_OFF))
     if answer:
         flag = Code(answer.flag, SCHEME, answer.flag)
         evaluations.append(sr.QualitativeEvaluation(Code("flag", SCHEME, "Flag"), flag))

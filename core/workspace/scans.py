@@ -99,9 +99,11 @@ def store_scan(
     kept: bool,
     synthetic: bool,
 ) -> Scan:
-    """List a staged scan, or return the same patient's identical one."""
+    """List a staged scan, or return the same patient's identical one of the same series."""
     for scan in session.scalars(select(Scan).where(Scan.digest == staged.digest)):
-        if patient.casefold() in ("", scan.patient.name.casefold()):
+        origins = filter(None, (scan.dicom_origin, staged.dicom_origin))
+        is_one_series = len({origin["tags"].get("SeriesInstanceUID") for origin in origins}) < 2
+        if is_one_series and patient.casefold() in ("", scan.patient.name.casefold()):
             scan.kept |= kept
             return scan
     details = {name: value for name, value in vars(staged).items() if name != "path"}

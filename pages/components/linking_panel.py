@@ -68,7 +68,7 @@ def follow_controls(scan: OpenScan, tracks: list[Track]) -> None:
         if not tracks and not scan.lesions:
             quiet("Drag across each lesion's longest diameter to outline it.")
         return
-    is_new = any(track.readings[0].date < scan.date for track in tracks)
+    is_later = any(track.readings[0].date < scan.date for track in tracks)
     with st.container(border=True), errors_shown():
         chosen = st.multiselect(
             f"Not followed, {scan.date}", free, list(free), free.__getitem__, wrap=True
@@ -76,10 +76,15 @@ def follow_controls(scan: OpenScan, tracks: list[Track]) -> None:
         organ = st.selectbox(
             "Organ", ORGANS, None, accept_new_options=True, key=f"organ_in_{scan.id}"
         )
-        title = "Mark as new" if is_new else "Follow"
-        if st.button(title, disabled=not (chosen and organ), key=f"follow_in_{scan.id}"):
-            linking.follow_lesions(chosen, organ or "")
-            st.rerun()
+        titles = {False: "Follow"}
+        if is_later:
+            may_join = linking.may_join_baseline(tracks, scan.date)
+            titles = {True: "Mark as new"} | ({False: "Add to baseline"} if may_join else {})
+        row = st.container(horizontal=True)
+        for are_new, title in titles.items():
+            if row.button(title, disabled=not (chosen and organ), key=f"{title}_{scan.id}"):
+                linking.follow_lesions(chosen, organ or "", are_new=are_new)
+                st.rerun()
 
 
 def _set_aside(track: Track, scan: OpenScan, tracks: list[Track]) -> int | None:

@@ -10,6 +10,7 @@ from PIL import Image
 from safetensors import safe_open
 from safetensors.numpy import save_file
 
+from tests import phantom
 from tests.phantom import write_cohort
 from workflows.cohorts import get_cohort
 from workflows.stored_models import get_model
@@ -208,18 +209,18 @@ def test_a_batch_in_folders_pairs_only_what_is_certain(candor, tmp_path):
 
 def test_what_is_no_lung_nodule_is_unfamiliar(data):
     from benchmarks.quality.unfamiliar import lesion_kinds
-    from core.cohorts.cases import Cases
-    from workflows.predictions import predict_cases
+    from workflows.predictions import predict_lesions
 
     model, kinds = (
         get_model("lung-nodule").model,
         lesion_kinds(data / "scans", np.random.default_rng(1)),
     )
-    del kinds["outlines in empty lung"]  # docs/results.md gives its lower figure.
-    answers = predict_cases(
-        model, Cases.join([case for own in kinds.values() for case in own]), False
-    )
-    assert np.mean([answer.flag == "unfamiliar" for answer in answers]) >= 0.95
+    flags = {
+        kind: [predict_lesions(model, volume, [mask])[0].flag for volume, mask in own]
+        for kind, own in kinds.items()
+    }
+    assert np.mean(np.array(flags.pop("drags in empty lung")) == "confident") <= 0.1
+    assert np.mean(np.concatenate(list(flags.values())) == "unfamiliar") >= 0.95
     assert np.mean(model.cross_fit.verdicts.flags == "unfamiliar") <= 0.05
 
 
@@ -231,3 +232,16 @@ def test_a_table_s_truth_and_disease_are_never_guessed_past_correction(candor, t
     for disease, sensitivity in (("a", 1), ("b", 0.5)):
         found = candor("evaluate", "--predictions", table, "--disease", disease)["metrics"]
         assert (found["accuracy"]["value"], found["tpr"]["value"]) == (0.8, sensitivity)
+
+
+@pytest.mark.parametrize("other_has_a_mask", [True, False])
+def test_a_mask_never_moves_to_another_patient_s_scan(candor, tmp_path, other_has_a_mask):
+    for folder in "ab":
+        phantom.write(phantom.image(phantom.in_lesion), tmp_path / "d" / folder / "mask.nii")
+    scan = phantom.write(phantom.image(phantom.nodule_hu), tmp_path / "d" / "b" / "ct.nii")
+    if not other_has_a_mask:
+        (tmp_path / "d" / "b" / "mask.nii").unlink()
+        (tmp_path / "d" / "a" / "ct.nii").write_bytes(scan.read_bytes()[:900])
+    result = candor("predict", "lung-nodule", tmp_path / "d", "--batch")
+    assert len(result["cases"]) == other_has_a_mask
+    assert "a/mask.nii" in [one["scan"] for one in result["skipped"]]

@@ -1,4 +1,5 @@
 from datetime import date
+from uuid import uuid4
 
 import numpy as np
 import pytest
@@ -7,13 +8,16 @@ from core.cohorts.liver_phantoms import Course, Metastasis, studies_of
 from core.errors import InputError
 from core.imaging.dicom_writing import write_synthetic_study
 from core.imaging.discovery import discover
+from core.imaging.mask import Mask
 from core.workspace.home import open_workspace
 from core.workspace.lesions import lesion_with_mask
-from core.workspace.schema import Scan
+from core.workspace.schema import Lesion, Scan
+from tests import phantom
 from workflows import alignments, follow_up, housekeeping, linking, outlining, scans
 from workflows.cohort_import import save_cohort
 from workflows.cohorts import get_cohort
 from workflows.growth_import import draft_from_followed_lesions
+from workflows.pacs import result_objects
 
 DATES = [date(2024, 1, 5), date(2024, 3, 1), date(2024, 5, 2)]
 SIZES_MM = ((30, 18, 26), (22, 14, 14), (12, 0.01, 0.01))
@@ -74,6 +78,8 @@ def test_from_baseline_to_a_response_and_a_cohort(studies, home):
     for track, lesion_id in zip((large, middle), drawn, strict=True):
         linking.confirm(track.id, lesion_id)
     assert responses() == [None, "PR", "PD"]
+    with pytest.raises(InputError, match="Later responses depend"):
+        housekeeping.remove("lesion", proposed[0])
 
     cohort = get_cohort(save_cohort(draft_from_followed_lesions(), "mine"))
     assert (cohort.kind, cohort.class_counts) == ("growth", {"no growth": 0, "growth": 1})
@@ -122,3 +128,56 @@ def test_a_corrected_alignment_is_kept_until_it_is_undone(studies):
     np.testing.assert_allclose(moved(), (110, 80, 25), atol=1e-6)
     alignments.forget_correction(first, second)
     np.testing.assert_allclose(moved(), (100, 90, 20), atol=1)
+
+
+def ball_scan(tmp_path, day, radius_mm, depths_mm=range(-20, 21, 2), **tags):
+    def inside(points_mm):
+        return np.linalg.norm(points_mm - phantom.CENTRE_MM, axis=-1) <= radius_mm
+
+    series = phantom.slices(
+        lambda points_mm: np.where(inside(points_mm), 40, -800 + day),
+        depths_mm=depths_mm,
+        PatientID="P1",
+        StudyDate=f"202401{day:02}",
+        **tags,
+    )
+    scan_id = scans.add_scan(discover(phantom.save(series, tmp_path / str(uuid4()))).choose())
+    points_mm = phantom.points_of(scans.scan_volume(scan_id).grid)
+    return scan_id, *outlined(scan_id, [Mask.tight(inside(points_mm))])
+
+
+@pytest.mark.parametrize(("are_new", "expected"), [(True, [None, "PD"]), (False, [None])])
+def test_soon_after_baseline_the_user_says_what_is_new(tmp_path, are_new, expected):
+    linking.follow_lesions([ball_scan(tmp_path, 1, 9)[1]], "Lung")
+    later, other = ball_scan(tmp_path, 21, 8)
+    linking.mark(patient().tracks[0].id, later, "proposed")
+    assert linking.may_join_baseline(patient().tracks, "2024-01-21")
+    assert not linking.may_join_baseline(patient().tracks, "2024-02-21")
+    linking.follow_lesions([other], "Liver", are_new=are_new)
+    assert responses() == expected
+
+
+def test_a_target_that_the_scan_cuts_short_gives_no_response(tmp_path):
+    linking.follow_lesions([ball_scan(tmp_path, 1, 12)[1]], "Lung")
+    _, cap = ball_scan(tmp_path, 30, 12, range(10, 40, 2), shape=(200, 200), spacing_mm=(1, 1))
+    with pytest.raises(InputError, match="widest where the scan ends"):
+        linking.confirm(patient().tracks[0].id, cap)
+
+
+def test_a_proposal_is_sent_nowhere_and_keeps_its_label(studies):
+    first, second = (scans.add_scan(series) for series, _ in studies[:2])
+    linking.follow_lesions(outlined(first, studies[0][1][:1]), "Liver")
+    linking.propose_lesions(patient().tracks, second)
+    with pytest.raises(InputError, match="confirm one first"):
+        result_objects(second, None)
+    with open_workspace().writing() as session:
+        session.get(Lesion, patient().tracks[0].readings[1].lesion_id).label = "metastasis"
+    linking.propose_lesions(patient().tracks, second)
+    assert [lesion.label for lesion in scans.open_scan(second).lesions] == ["metastasis"]
+
+
+def test_the_same_pixels_in_another_series_are_another_scan(tmp_path):
+    first, again, other = (
+        ball_scan(tmp_path, 1, 9, SeriesInstanceUID=uid)[0] for uid in ("1.2", "1.2", "1.3")
+    )
+    assert first == again != other

@@ -11,6 +11,7 @@ from core.cohorts.phantoms import sample_chest
 from core.errors import InputError
 from core.imaging.editing import brush_stroke
 from core.imaging.mask import Mask
+from core.imaging.outline_faults import GOES_ON
 from core.imaging.volume import Volume
 from core.methods import recipe_for
 from core.reporting.about import about_model
@@ -41,6 +42,14 @@ def test_the_shipped_model_on_the_sample_and_on_what_is_no_nodule():
     assert [answer.flag for answer in rest] == ["unfamiliar"] * 4
     said = " ".join(about_model(shipped()).values())
     assert all(words in said for words in ("not pathology", "35%", "Only the outlined"))
+
+
+def test_an_outline_that_stops_short_is_never_confident():
+    volume, ((_, whole), _) = sample_chest()
+    inside = whole.inside & (np.arange(len(whole.inside)) < 8)[:, None, None]
+    full, part = predict_lesions(shipped(), volume, [whole, Mask.tight(inside, whole.box)])
+    assert GOES_ON not in full.reasons
+    assert (part.flag, part.reasons[0]) == ("review", GOES_ON)
 
 
 def test_exported_cases_give_the_models_own_figures(tmp_path):

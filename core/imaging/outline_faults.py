@@ -1,0 +1,52 @@
+"""Whether an outline in lung has missed its lesion. A network sees only inside, and cannot tell."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from core.imaging.mask import Mask
+from core.imaging.volume import Volume
+
+LUNG_HU = -500
+LEAST_CONTRAST_HU = 60
+"""The faintest of 720 LIDC nodules has 89."""
+RIM_PIXELS = 3
+BLUNT_END_SHARE, ONWARD_SHARE = 0.5, 0.7
+"""A lesion goes on if an end slice has this share of the widest one's area, and the next slice
+still shows this share of its contrast there."""
+
+NOTHING_THERE = "It is about as dense as the lung around it, so there may be no lesion here."
+GOES_ON = "The lesion seems to go on past the outline's first or last slice. Outline all of it."
+
+
+class OutlineFaults(NamedTuple):
+    holds_nothing: bool = False
+    stops_short: bool = False
+
+
+def outline_faults(volume: Volume, mask: Mask) -> OutlineFaults:
+    """None is found in soft tissue, where a lesion may barely differ from what surrounds it."""
+    across = 2 - volume.slice_axis
+    margins = [1 if axis == across else RIM_PIXELS for axis in range(3)]
+    box = tuple(
+        slice(max(own.start - margin, 0), min(own.stop + margin, size))
+        for own, margin, size in zip(mask.box, margins, volume.hu.shape, strict=True)
+    )
+    inside, hu = (np.moveaxis(array, across, 0) for array in (mask.within(box), volume.hu[box]))
+    rim = ndimage.binary_dilation(inside, np.ones((1, 3, 3)), RIM_PIXELS) & ~inside
+    if not rim.any():
+        return OutlineFaults()
+    (lung_hu, around_hu), mean_hu = np.percentile(hu[rim], [25, 50]), hu[inside].mean()
+    if max(mean_hu, around_hu) < LUNG_HU and abs(mean_hu - around_hu) < LEAST_CONTRAST_HU:
+        return OutlineFaults(holds_nothing=True)
+    areas = inside.sum(axis=(1, 2))
+    first, last = np.flatnonzero(areas)[[0, -1]]
+    goes_on = (
+        hu[beyond][inside[end]].mean() - lung_hu > ONWARD_SHARE * (mean_hu - lung_hu)
+        for end, beyond in ((first, first - 1), (last, last + 1))
+        if 0 <= beyond < len(hu) and areas[end] >= BLUNT_END_SHARE * areas.max()
+    )
+    return OutlineFaults(stops_short=bool(lung_hu < min(LUNG_HU, mean_hu)) and any(goes_on))
