@@ -127,7 +127,7 @@ def _curves(status: RunStatus) -> None:
         with column:
             chart(figures[number], f"curve_{number}")
     quiet(
-        "Lower loss is better. MCC is 1 for perfect answers and 0 for guessing."
+        "Lower loss is better."
         + " Lambda is what the network pays for calling itself unsure." * recipe.confidence_head
     )
     if not recipe.rehearsal:
